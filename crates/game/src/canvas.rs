@@ -1,6 +1,7 @@
 //! What scripts draw on. A canvas only lists shapes, so the game runs the same with or without a window to paint them.
 
 use bpvm::Builder;
+use bpvm::define::Function;
 use bpvm::glam::{Vec2, Vec3};
 
 /// The shapes of one frame, from back to front.
@@ -37,13 +38,17 @@ impl Default for Color {
 
 /// Gives scripts a function for each shape. They take an actor's kind of position, and ignore its `z`.
 pub(crate) fn with_drawing(builder: Builder) -> Builder {
-    builder
-        .function("disc", Canvas::disc)
-        .function("ring", Canvas::ring)
-        .function("polygon", Canvas::polygon)
-        .function("rectangle", Canvas::rectangle)
-        .function("line", Canvas::line)
-        .function("label", Canvas::label)
+    let shapes = [
+        (Function::new("disc", Canvas::disc), "centre radius color"),
+        (Function::new("ring", Canvas::ring), "centre radius width color"),
+        (Function::new("polygon", Canvas::polygon), "centre sides radius angle color"),
+        (Function::new("rectangle", Canvas::rectangle), "corner size color"),
+        (Function::new("line", Canvas::line), "from to width color"),
+        (Function::new("label", Canvas::label), "text centre size color"),
+    ];
+    shapes.into_iter().fold(builder, |builder, (function, parameters)| {
+        builder.define(parameters.split(' ').fold(function, |function, name| function.param(name, "")))
+    })
 }
 
 impl Canvas {

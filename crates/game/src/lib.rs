@@ -53,7 +53,8 @@ pub enum Notice {
 impl Game {
     /// Starts the game whose `main.bps` is in the folder.
     pub fn new(scripts: &Path, seed: u64) -> Result<Self> {
-        let builder = Vm::builder().loader(FileLoader::confined_to(scripts)).seed(seed).class::<Controller>();
+        let builder = Vm::builder().loader(FileLoader::confined_to(scripts)).seed(seed).fuel_per_turn(FUEL);
+        let builder = builder.class::<Controller>();
         let mut game = Self { vm: canvas::with_drawing(builder).build()?, notices: Vec::new() };
         game.vm.set_fuel(FUEL);
         game.vm.load_file("main.bps")?;
@@ -86,7 +87,8 @@ impl Game {
 
     /// Advances the world by one [`FRAME`].
     pub fn step(&mut self) {
-        self.vm.set_fuel(FUEL);
+        // Each tick and each task has its own fuel, so one that loops stops no other.
+        self.vm.set_fuel(None);
         self.notices.extend(self.vm.step(FRAME).iter().map(Notice::from));
     }
 
