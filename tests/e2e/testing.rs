@@ -80,3 +80,21 @@ fn tests_in_modules_run_under_their_qualified_names() {
         "{report}"
     );
 }
+
+#[test]
+fn an_api_file_gives_the_hosts_types_and_a_test_that_needs_its_code_is_skipped() {
+    #[derive(Default, bpvm::Native)]
+    struct Door {
+        #[bpvm(property)]
+        width: f32,
+    }
+
+    let game = bpvm::Vm::builder().class::<Door>().function("roll", |sides: i64| sides).build().unwrap();
+    let sandbox = Sandbox::with_program(
+        "@test fn fits() { assert_eq(new Door(width: 2.0).width, 2.0); } @test fn rolls() { assert_eq(roll(6), 6); }",
+    );
+    sandbox.write("game.bps", game.declarations());
+    let report = sandbox.bps(&["test", PROGRAM, "--api", "game.bps"]).success();
+    assert!(report.contains("test fits ... ok") && report.contains("test rolls ... skipped"), "{report}");
+    assert!(report.contains("1 passed; 0 failed; 1 skipped"), "{report}");
+}

@@ -56,7 +56,7 @@ impl<T: Native, F> fmt::Debug for Shared<T, F> {
     }
 }
 
-/// The key that `#[bpvm::class]` makes for a shared property.
+/// The key that the derive of `Native` makes for a shared property.
 pub const fn shared<T, F>(name: &'static str) -> Shared<T, F> {
     Shared { name, types: PhantomData }
 }

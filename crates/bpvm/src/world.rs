@@ -9,7 +9,7 @@ use crate::{Actor, Context, Error, ErrorKind, Handle, IsA, Native, Result};
 /// # The world
 impl Context {
     /// Runs one frame of `dt` seconds, and returns every error in it. An actor, handler or task that fails does not stop
-    /// the others: only running out of fuel, an interrupt or a failure to print cuts a frame short.
+    /// the others: only an interrupt, a failure to print or the end of [all the fuel](crate::Builder::fuel) cuts a frame short.
     ///
     /// A `dt` that is negative or not finite is an error, and no frame runs.
     #[must_use = "these are the errors of the frame"]

@@ -71,5 +71,5 @@ fn names_must_be_free_and_writable() {
 #[test]
 fn types_and_defaults_must_exist_in_the_language() {
     fails(Vm::builder().function("f", |_: BTreeMap<Vec<i64>, i64>| ()).build(), ErrorKind::Definition, "keys");
-    fails(Vm::builder().class::<Endless>().build(), ErrorKind::Definition, "too large");
+    fails(Vm::builder().class::<Endless>().build(), ErrorKind::Definition, "does not fit in `int`");
 }
