@@ -21,6 +21,14 @@ bench *ARGS:
 bench-host:
     cargo run --release --manifest-path crates/bench/host/Cargo.toml --target-dir target/bench-host
 
+# Time 10,000 scripted entities in Bevy, beside mlua and a plain system. It needs a C compiler.
+bench-bevy:
+    cargo run --release --manifest-path crates/bevy/bench/Cargo.toml --target-dir target/bench-host
+
+# Run the tests of the plugin for Bevy.
+test-bevy *ARGS:
+    cargo test --manifest-path crates/bevy/Cargo.toml --target-dir target/bevy "$@"
+
 # Run the tests under valgrind's memcheck. It takes an hour or two, so a filter helps: `just memcheck lifetimes`.
 memcheck *ARGS:
     .ci/memcheck "$@"

@@ -1,0 +1,192 @@
+use bevy_app::AppExit;
+use bevy_bpvm::{Script, ScriptEntity, behavior_of, with_scripts};
+use bevy_ecs::prelude::*;
+use bevy_input::ButtonInput;
+use bevy_input::keyboard::KeyCode;
+use bevy_math::{Quat, Vec3};
+use bevy_transform::components::Transform;
+
+use crate::game::{Game, plugin};
+
+#[test]
+fn a_behaviour_moves_and_turns_its_entity() {
+    let source = "class Spinner extends Behavior {
+        override fn tick(dt: float) {
+            transform.rotation = transform.rotation * Quat.from_axis_angle(Vec3.Y, 2.0 * dt);
+            transform.translation.x += 8.0 * dt;
+        }
+    }";
+    let mut game = Game::new(plugin(), source);
+    let entity = game.world().spawn((Script::new("Spinner"), Transform::from_xyz(10.0, 1.0, 0.0))).id();
+    game.frames(4);
+    assert_eq!(game.translation(entity), Vec3::new(14.0, 1.0, 0.0));
+    assert!(game.world().get::<Transform>(entity).unwrap().rotation.abs_diff_eq(Quat::from_rotation_y(1.0), 1e-6));
+
+    game.world().get_mut::<Transform>(entity).unwrap().translation.x = 0.0;
+    game.frames(1);
+    assert_eq!(game.translation(entity), Vec3::new(1.0, 1.0, 0.0));
+    game.errors(&[]);
+}
+
+#[test]
+fn a_transform_counts_as_changed_only_if_it_differs() {
+    let source = "class Still extends Behavior { override fn tick(dt: float) { transform.translation.x = 0.0; } }
+                  class Mover extends Behavior { override fn tick(dt: float) { position.x += 1.0; } }";
+    let mut game = Game::new(plugin(), source);
+    let entities = [game.spawn("Still"), game.spawn("Mover")];
+    let changed_at =
+        |game: &mut Game| entities.map(|it| game.world().entity(it).get_ref::<Transform>().unwrap().last_changed());
+    game.frames(1);
+    let before = changed_at(&mut game);
+    game.frames(2);
+    let after = changed_at(&mut game);
+    assert!(before[0] == after[0] && before[1] != after[1]);
+    assert_eq!(game.translation(entities[1]), Vec3::X * 3.0);
+}
+
+#[test]
+fn fixed_tick_follows_the_fixed_clock() {
+    let source = "class Clock extends Behavior {
+        var steps = 0; var seconds = 0.0; var frames = 0;
+        override fn fixed_tick(dt: float) { steps += 1; seconds += dt; }
+        override fn tick(dt: float) { frames += 1; }
+    }";
+    let mut game = Game::new(plugin(), source);
+    let clock = game.spawn("Clock");
+    game.frames(8);
+    assert_eq!((game.get(clock, "steps"), game.get(clock, "seconds"), game.get(clock, "frames")), (16, 1.0, 8));
+}
+
+const MORTAL: &str = r#"
+    var log: [string] = [];
+    class Mortal extends Behavior {
+        override fn tick(dt: float) { log.push("tick " + name); }
+        override fn on_destroyed() { log.push("gone " + name); }
+    }
+    class Killer extends Behavior { override fn tick(dt: float) { Entity.named("a")?.despawn(); } }
+    class Quitter extends Mortal { override fn tick(dt: float) { entity.despawn(); } }
+    class Stillborn extends Behavior { override fn construct() { destroy(); } }
+    fn destroy_a() { Entity.named("a").behavior.destroy(); }
+    fn make() -> Entity { return new Mortal(name: "made", position: Vec3(1, 2, 3)).entity; }"#;
+
+fn spawn_named(game: &mut Game, class: &str, name: &'static str) -> Entity {
+    game.world().spawn((Script::new(class), Name::new(name))).id()
+}
+
+#[test]
+fn despawning_and_destroying_each_cause_the_other() {
+    let mut game = Game::new(plugin(), MORTAL);
+    let (a, b) = (spawn_named(&mut game, "Mortal", "a"), spawn_named(&mut game, "Mortal", "b"));
+    let stillborn = game.spawn("Stillborn");
+    game.frames(1);
+    game.call::<()>("destroy_a");
+    assert!(!game.exists(a) && !game.exists(stillborn));
+    game.world().despawn(b);
+    game.frames(1);
+    assert_eq!(game.global::<Vec<String>>("log"), ["tick a", "tick b", "gone a", "gone b"]);
+    game.errors(&[]);
+}
+
+#[test]
+fn what_is_despawned_during_a_tick_gets_no_tick_after_it() {
+    let mut game = Game::new(plugin(), MORTAL);
+    game.spawn("Killer");
+    game.frames(1);
+    let (a, child) = (spawn_named(&mut game, "Mortal", "a"), spawn_named(&mut game, "Mortal", "child"));
+    let quitter = spawn_named(&mut game, "Quitter", "quitter");
+    game.world().entity_mut(a).add_child(child);
+    game.frames(2);
+    assert_eq!(game.global::<Vec<String>>("log"), ["gone a", "gone child", "gone quitter"]);
+    assert!(!game.exists(a) && !game.exists(child) && !game.exists(quitter));
+    game.errors(&[]);
+}
+
+#[test]
+fn removing_or_replacing_the_script_leaves_the_entity() {
+    let mut game = Game::new(plugin(), MORTAL);
+    let entity = spawn_named(&mut game, "Mortal", "x");
+    game.frames(1);
+    game.world().entity_mut(entity).insert(Script::new("Mortal"));
+    game.frames(1);
+    game.world().entity_mut(entity).remove::<Script>();
+    game.frames(1);
+    assert_eq!(game.global::<Vec<String>>("log"), ["tick x", "gone x", "tick x", "gone x"]);
+    assert!(game.exists(entity) && behavior_of(game.world(), entity).is_none());
+}
+
+#[test]
+fn a_behaviour_that_a_script_creates_gets_an_entity() {
+    let mut game = Game::new(plugin(), MORTAL);
+    let ScriptEntity(entity) = game.call("make");
+    assert_eq!(game.translation(entity), Vec3::new(1.0, 2.0, 3.0));
+    assert_eq!(game.world().get::<Name>(entity).unwrap().as_str(), "made");
+    assert_eq!(game.world().get::<Script>(entity).unwrap().class(), "Mortal");
+}
+
+#[test]
+fn a_stale_entity_is_never_another() {
+    let source = r#"var old: Entity;
+        fn keep() { old = Entity.spawn(); old.name = "old"; old.despawn(); old.despawn(); }
+        fn look() -> bool { return old != none && !old.exists && old.name == none && old.behavior == none && old != Entity.spawn(); }
+        fn touch() { old.transform = Transform(); }"#;
+    let mut game = Game::new(plugin(), source);
+    game.call::<()>("keep");
+    for _ in 0..1000 {
+        game.world().spawn(Name::new("new"));
+    }
+    assert!(game.call::<bool>("look"));
+    assert!(game.try_call::<()>("touch").unwrap_err().contains("has been despawned"));
+}
+
+#[test]
+fn a_behaviour_that_fails_or_loops_is_reported_once_and_paused_until_a_reload() {
+    let source = r#"
+        class Broken extends Behavior { var ticks = 0; override fn tick(dt: float) { ticks += 1; assert(false, "broken"); } }
+        class Endless extends Behavior { var ticks = 0; override fn tick(dt: float) { ticks += 1; while true { } } }
+        class Sound extends Behavior { var ticks = 0; override fn tick(dt: float) { ticks += 1; } }"#;
+    let mut game = Game::new(plugin(), source);
+    let entities = ["Broken", "Broken", "Endless", "Sound"].map(|class| game.spawn(class));
+    game.frames(5);
+    game.errors(&["broken", "fuel"]);
+    assert_eq!(entities.map(|entity| game.get::<i64>(entity, "ticks")), [1, 1, 1, 5]);
+
+    game.write("main.bps", &source.replace(r#"assert(false, "broken");"#, "").replace("while true { }", ""));
+    game.reload();
+    game.frames(2);
+    assert_eq!(entities[..3].iter().map(|&entity| game.get(entity, "ticks")).collect::<Vec<i64>>(), [4, 4, 4]);
+    game.errors(&[]);
+}
+
+#[test]
+fn a_class_that_cannot_be_attached_is_tried_again_after_a_reload() {
+    let mut game = Game::new(plugin(), "class Slow extends Behavior { override fn construct() { while true { } } }");
+    let entities = ["Absent", "Absent", "Slow"].map(|class| game.spawn(class));
+    game.frames(3);
+    game.errors(&["cannot attach `Absent`", "fuel"]);
+    assert!(with_scripts(game.world(), |cx| Ok(cx.actors().is_empty())).unwrap());
+
+    game.write("main.bps", "class Slow extends Behavior { } class Absent extends Behavior { }");
+    game.reload();
+    assert!(entities.iter().all(|&entity| behavior_of(game.world(), entity).is_some()));
+}
+
+#[test]
+fn scripts_read_the_keyboard_and_can_end_the_game() {
+    let source = "fn keys() -> [bool] { return [KeyCode.Space.pressed(), KeyCode.Space.just_pressed(), KeyCode.KeyA.pressed()]; }
+                  fn click() -> bool { return MouseButton.Left.pressed(); }
+                  fn stop() { quit(); }";
+    let mut game = Game::new(plugin(), source);
+    game.world().get_resource_or_init::<ButtonInput<KeyCode>>().press(KeyCode::Space);
+    assert_eq!(game.call::<Vec<bool>>("keys"), [true, true, false]);
+    assert!(!game.call::<bool>("click"));
+    game.call::<()>("stop");
+    game.frames(1);
+    assert_eq!(game.app.should_exit(), Some(AppExit::Success));
+}
+
+#[test]
+fn a_native_gets_the_world_and_cannot_enter_the_scripts_again() {
+    let reenter = |world: &mut World| with_scripts(world, |_| Ok(()));
+    let mut game = Game::new(plugin().configure(move |vm| vm.function("reenter", reenter)), "fn go() { reenter(); }");
+    assert!(game.try_call::<()>("go").unwrap_err().contains("already running"));
+}
