@@ -13,8 +13,7 @@ use bpvm_vm::World;
 use super::decode::Decoder;
 use super::encode::Encoder;
 use super::json::Json;
-use super::parsed::Save;
-use super::restore::check_sum;
+use super::parsed::{Save, check_sum};
 use super::tasks::SavedTasks;
 use super::{Result, SaveError, Within, damaged, whereabouts};
 

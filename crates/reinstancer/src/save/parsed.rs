@@ -7,8 +7,11 @@ use bpvm_bytecode::{Name, Origin};
 
 use super::document::Document;
 use super::json::Json;
-use super::{FORMAT, Result, SaveError, VERSION, damaged, former_names, spelling};
+use super::{FORMAT, Result, SaveError, VERSION, checksum, damaged, former_names, spelling};
 use crate::plan::{Relatives, Synonyms, prelude_name};
+
+/// In place of a checksum, this allows a save to be edited by hand.
+const UNCHECKED: &str = "unchecked";
 
 pub struct Save {
     pub(super) document: Document,
@@ -89,4 +92,12 @@ fn version(document: Json<'_>) -> Result<i64> {
         version if version > VERSION => Err(SaveError::Newer(version)),
         version => Err(damaged(format_args!("there is no format version {version}"))),
     }
+}
+
+pub(super) fn check_sum(document: &Document) -> Result<()> {
+    let claimed = document.root().get(checksum::KEY, Json::str)?;
+    if claimed == UNCHECKED || claimed == document.checksum() {
+        return Ok(());
+    }
+    Err(damaged(format_args!("its checksum does not match; if it was edited on purpose, set that to \"{UNCHECKED}\"")))
 }

@@ -18,10 +18,10 @@ use super::host_values::{create_object, lost_fields};
 use super::json::{Json, Record, kind_for, names, paths};
 use super::keys::SavedProperty;
 use super::parked::infer_place;
-use super::parsed::Save;
+use super::parsed::{Save, check_sum};
 use super::schema::{SavedClass, SavedSchema};
 use super::tasks::{EARLY_ENDS, SavedFunctions};
-use super::{Result, SaveError, Within, checksum, damaged};
+use super::{Result, SaveError, Within, damaged};
 use crate::apply::components::{ComponentProperties, ParkedComponents};
 use crate::apply::migrator::{Migrator, ObjectExtras, Values};
 use crate::apply::objects::{OldClass, has_hook, in_creation_order, uninitialized};
@@ -32,9 +32,6 @@ use crate::apply::{Applied, Outcome};
 use crate::convert::{ClosureTargets, Converter, Holders, Mapping, OldMember, Recheck, Translation};
 use crate::plan::{Options, Plan};
 use crate::report::Effect;
-
-/// In place of a checksum, this allows a save to be edited by hand.
-const UNCHECKED: &str = "unchecked";
 
 /// What becomes of the globals that a save lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -438,14 +435,6 @@ impl<'h> Values<'h> for Saved<'h> {
             Target::Globals(draft) => migration.set(draft, property, value),
         }
     }
-}
-
-pub(super) fn check_sum(document: &Document) -> Result<()> {
-    let claimed = document.root().get(checksum::KEY, Json::str)?;
-    if claimed == UNCHECKED || claimed == document.checksum() {
-        return Ok(());
-    }
-    Err(damaged(format_args!("its checksum does not match; if it was edited on purpose, set that to \"{UNCHECKED}\"")))
 }
 
 /// A number that only ever goes up by one, so that it has room to go on.
