@@ -1,5 +1,9 @@
 //! Assets as scripts hold them, and `load_asset`.
 
+use std::any::TypeId;
+use std::hash::{Hash, Hasher};
+
+use bevy_asset::uuid::Uuid;
 use bevy_asset::{
     AssetPath, AssetServer, Assets, Handle, LoadedUntypedAsset, RecursiveDependencyLoadState, UntypedHandle,
 };
@@ -15,11 +19,28 @@ const LOAD_ASSET: &str = "load_asset";
 #[bpvm(opaque, save, name = "Asset")]
 pub struct ScriptAsset(Held);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 enum Held {
     Handle(UntypedHandle),
+    /// A constant handle from a save, such as a sprite's default image. A save cannot hold its type, so it fits any field.
+    Uuid(Uuid),
     /// A save holds only the path. The restore loads it before any script sees it.
     Path(String),
+}
+
+/// What tells assets apart. A constant handle is the same before and after a save.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    Strong(&'a UntypedHandle),
+    Uuid(Uuid),
+    Path(&'a str),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Saved {
+    Path(String),
+    Constant { uuid: String },
 }
 
 /// The loads that tasks are waiting for.
@@ -27,17 +48,26 @@ enum Held {
 pub struct Loads(Vec<(Handle<LoadedUntypedAsset>, Promise<ScriptAsset>)>);
 
 impl ScriptAsset {
-    /// Bevy's handle. There is none for a value that has only been deserialized.
+    /// Bevy's handle. There is none for a value that has only been deserialized, or for a restored `Handle::Uuid`.
     pub fn handle(&self) -> Option<&UntypedHandle> {
         match &self.0 {
             Held::Handle(handle) => Some(handle),
-            Held::Path(_) => None,
+            Held::Uuid(_) | Held::Path(_) => None,
+        }
+    }
+
+    /// The handle, if it can be one of the asset type with this id.
+    pub(crate) fn handle_of_type(&self, type_id: TypeId) -> Option<UntypedHandle> {
+        match self.0 {
+            Held::Uuid(uuid) => Some(UntypedHandle::Uuid { type_id, uuid }),
+            _ => self.handle().filter(|handle| handle.type_id() == type_id).cloned(),
         }
     }
 
     fn path(&self) -> Option<String> {
         match &self.0 {
             Held::Handle(handle) => handle.path().map(AssetPath::to_string),
+            Held::Uuid(_) => None,
             Held::Path(path) => Some(path.clone()),
         }
     }
@@ -54,6 +84,30 @@ impl ScriptAsset {
     }
 }
 
+impl Held {
+    fn identity(&self) -> Identity<'_> {
+        match self {
+            Self::Uuid(uuid) | Self::Handle(UntypedHandle::Uuid { uuid, .. }) => Identity::Uuid(*uuid),
+            Self::Handle(handle) => Identity::Strong(handle),
+            Self::Path(path) => Identity::Path(path),
+        }
+    }
+}
+
+impl PartialEq for Held {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Held {}
+
+impl Hash for Held {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
 impl From<UntypedHandle> for ScriptAsset {
     fn from(handle: UntypedHandle) -> Self {
         Self(Held::Handle(handle))
@@ -63,13 +117,20 @@ impl From<UntypedHandle> for ScriptAsset {
 impl Serialize for ScriptAsset {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let no_path = || serde::ser::Error::custom("the asset was not loaded from a path");
-        self.path().ok_or_else(no_path)?.serialize(serializer)
+        let saved = match self.0.identity() {
+            Identity::Uuid(uuid) => Saved::Constant { uuid: uuid.to_string() },
+            Identity::Strong(_) | Identity::Path(_) => Saved::Path(self.path().ok_or_else(no_path)?),
+        };
+        saved.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for ScriptAsset {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        String::deserialize(deserializer).map(|path| Self(Held::Path(path)))
+        Ok(Self(match Saved::deserialize(deserializer)? {
+            Saved::Path(path) => Held::Path(path),
+            Saved::Constant { uuid } => Held::Uuid(uuid.parse().map_err(serde::de::Error::custom)?),
+        }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Pairs each entity that has a [`Script`] with a [`Behavior`]. Whichever of the two comes first makes the other, and whichever
 //! goes first takes the other with it.
 
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
@@ -128,7 +129,9 @@ pub(crate) fn attach_waiting(cx: &mut Context, fuel: u64) -> Result<Vec<Error>> 
     let mut errors = Vec::new();
     for entity in waiting {
         let Err(error) = limited(cx, fuel, |cx| attach(cx, entity)) else { continue };
-        let half_made = error.object().and_then(|object| object.cast::<Behavior>(cx).ok());
+        // The error's own object may be another, such as one whose handler `construct()` set off.
+        link_new(cx)?;
+        let half_made = behavior_of(cx.state()?, entity).filter(|behavior| behavior.is_alive(cx));
         if let Ok(mut entity) = cx.state::<World>()?.get_entity_mut(entity) {
             entity.remove::<Instance>().insert(Unattached);
         }
@@ -150,6 +153,7 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let mut properties = vec![
         (Behavior::OWN_ENTITY.name(), cx.value(ScriptEntity(entity))?),
         ("transform", cx.value(transforms::to_script(transform))?),
+        ("position", cx.value(transform.translation)?),
     ];
     if let Some(name) = name {
         properties.push(("name", cx.value(name)?));
@@ -178,11 +182,12 @@ pub(crate) fn link_new(cx: &mut Context) -> Result<()> {
 /// An edit can make a class a behaviour or stop it being one, and can mend one that could not be attached.
 pub(crate) fn relink_after_reload(cx: &mut Context) -> Result<()> {
     let world = cx.state::<World>()?;
-    let unattached: Vec<Entity> = world.query_filtered::<Entity, With<Unattached>>().iter(world).collect();
+    let unattached: Vec<Entity> =
+        world.query_filtered::<Entity, (With<Unattached>, Allow<Disabled>)>().iter(world).collect();
     for entity in unattached {
         world.entity_mut(entity).remove::<Unattached>();
     }
-    let mut query = world.query::<(Entity, &Script, &Instance)>();
+    let mut query = world.query_filtered::<(Entity, &Script, &Instance), Allow<Disabled>>();
     let pairs: Vec<_> = query.iter(world).map(|(entity, script, it)| (entity, script.clone(), it.share())).collect();
     for (entity, script, instance) in pairs {
         // The entity stays, since it may hold much else.
@@ -199,14 +204,26 @@ pub(crate) fn relink_after_reload(cx: &mut Context) -> Result<()> {
 }
 
 /// A restore ends every behaviour of the old world. Their entities stay, and one that has been given no other gets a new one.
-pub(crate) fn forget_destroyed(cx: &mut Context) -> Result<()> {
+/// The entities must have their saved transforms by now.
+pub(crate) fn relink_after_restore(cx: &mut Context) -> Result<()> {
+    link_new(cx)?;
     let world = cx.state::<World>()?;
-    let pairs: Vec<_> =
-        world.query::<(Entity, &Instance)>().iter(world).map(|(entity, it)| (entity, it.share())).collect();
+    let mut query = world.query_filtered::<(Entity, &Instance), Allow<Disabled>>();
+    let pairs: Vec<_> = query.iter(world).map(|(entity, it)| (entity, it.share())).collect();
     for (entity, instance) in pairs {
-        if !instance.behavior.is_alive(cx) {
+        if instance.behavior.is_alive(cx) {
+            note_first_position(cx, &instance.behavior, entity)?;
+        } else {
             cx.state::<World>()?.entity_mut(entity).remove::<Instance>();
         }
+    }
+    Ok(())
+}
+
+/// A behaviour that is attached or restored starts with its entity's translation as its `position`, which is no assignment.
+fn note_first_position(cx: &mut Context, behavior: &Handle<Behavior>, entity: Entity) -> Result<()> {
+    if let Some(translation) = cx.state::<World>()?.get::<Transform>(entity).map(|it| it.translation) {
+        behavior.borrow_mut(cx)?.mirrored_position = translation.as_dvec3();
     }
     Ok(())
 }
@@ -223,6 +240,7 @@ fn link(cx: &mut Context, behavior: &Handle<Behavior>) -> Result<Entity> {
     };
     cx.set(behavior, Behavior::OWN_ENTITY.name(), ScriptEntity(entity))?;
     behavior.borrow_mut(cx)?.linked = Some(entity);
+    note_first_position(cx, behavior, entity)?;
 
     let instance = Instance { behavior: behavior.clone(), actor: behavior.upcast() };
     let (script, name) = (Script::new(behavior.class(cx)?.name()), instance.actor.borrow(cx)?.name.clone());

@@ -67,10 +67,13 @@ pub(crate) fn define(builder: Builder) -> Builder {
         )
 }
 
-fn named(world: &mut World, name: String) -> Option<ScriptEntity> {
+fn named(cx: &mut Context, name: String) -> Result<Option<ScriptEntity>> {
+    // It may be the name of a behaviour that has no entity yet.
+    behavior::link_new(cx)?;
+    let world = cx.state::<World>()?;
     let mut names = world.query::<(Entity, &Name)>();
     let found = names.iter(world).filter(|(_, it)| it.as_str() == name).map(|(entity, _)| entity);
-    found.min_by_key(|entity| entity.index()).map(ScriptEntity)
+    Ok(found.min_by_key(|entity| entity.index()).map(ScriptEntity))
 }
 
 fn set_name(world: &mut World, entity: ScriptEntity, name: Option<String>) -> Result<()> {

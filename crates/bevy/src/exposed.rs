@@ -65,7 +65,8 @@ impl Exposed {
         };
         let set = |cx: &mut Context, entity, value: &Value| {
             let value = value.to(cx)?;
-            set_component::<T>(cx.state()?, ScriptEntity(entity), value)
+            let world = cx.state()?;
+            if is_relationship::<T>(world) { Ok(()) } else { set_component::<T>(world, ScriptEntity(entity), value) }
         };
         Self::new::<T>(Kind::Component { get, set }, |builder, _| {
             let doc = format!("Its `{}`, if it has one. Assign `none` to remove it.", reflect::name_of::<T>());
@@ -116,7 +117,7 @@ pub fn define(mut builder: Builder, exposed: &[Exposed]) -> Result<Builder> {
     for it in exposed {
         let ty = (it.script_type)()?;
         if let Kind::Message = it.kind {
-            class = class.event(&it.name.to_snake_case(), [Field::new("message", ty)]);
+            class = class.event(&reflect::writable_name(&it.name.to_snake_case()), [Field::new("message", ty)]);
         }
     }
     let class = Type::from(class);
@@ -136,7 +137,7 @@ fn world_object(cx: &mut Context) -> Result<Handle> {
 }
 
 fn member_name<T: Reflectable>() -> String {
-    reflect::name_of::<T>().to_snake_case()
+    reflect::writable_name(&reflect::name_of::<T>().to_snake_case())
 }
 
 fn crossing<T: Reflectable>(value: &T) -> Result<Crossing<T>> {
@@ -151,6 +152,10 @@ fn set_component<T>(world: &mut World, entity: ScriptEntity, value: Option<Cross
 where
     T: Component<Mutability = Mutable> + Reflectable,
 {
+    if is_relationship::<T>(world) {
+        let name = reflect::name_of::<T>();
+        return Err(Error::new(format!("scripts cannot set `{name}`, which Bevy keeps for a relationship")));
+    }
     let mut entity = entity.in_world(world)?;
     match (entity.get_mut::<T>(), value) {
         (Some(old), Some(new)) => change(old, &*new.0)?,
@@ -158,6 +163,12 @@ where
         (_, None) => _ = entity.remove::<T>(),
     }
     Ok(())
+}
+
+/// Changing one side of a relationship, such as `Children`, would leave the other side at odds with it.
+fn is_relationship<T: Component>(world: &mut World) -> bool {
+    let id = world.register_component::<T>();
+    world.components().get_info(id).is_some_and(|info| info.relationship_accessor().is_some())
 }
 
 fn set_resource<T: Resource<Mutability = Mutable> + Reflectable>(world: &mut World, value: Crossing<T>) -> Result<()> {

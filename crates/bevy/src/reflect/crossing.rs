@@ -161,9 +161,9 @@ fn script_asset(handle: &dyn PartialReflect, type_id: TypeId) -> Result<ScriptAs
 }
 
 fn dynamic_handle(asset: &ScriptAsset, ty: TypeId) -> Result<Dynamic> {
-    match asset.handle().filter(|handle| handle.type_id() == ty) {
-        Some(UntypedHandle::Strong(strong)) => Ok(variant_with(0, "Strong", Box::new(strong.clone()))),
-        Some(UntypedHandle::Uuid { uuid, .. }) => Ok(variant_with(1, "Uuid", Box::new(*uuid))),
+    match asset.handle_of_type(ty) {
+        Some(UntypedHandle::Strong(strong)) => Ok(variant_with(0, "Strong", Box::new(strong))),
+        Some(UntypedHandle::Uuid { uuid, .. }) => Ok(variant_with(1, "Uuid", Box::new(uuid))),
         None => Err(Error::new("the asset is not of the type that this field holds")),
     }
 }

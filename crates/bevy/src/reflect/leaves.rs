@@ -136,7 +136,12 @@ impl Convert for AsSeconds {
     }
 
     fn read(source: Source<'_>) -> Result<Duration> {
-        Duration::try_from_secs_f64(source.read()?).map_err(Error::new)
+        let seconds: f64 = source.read()?;
+        // The longest one is rounded up as it becomes a float.
+        if seconds == Duration::MAX.as_secs_f64() {
+            return Ok(Duration::MAX);
+        }
+        Duration::try_from_secs_f64(seconds).map_err(Error::new)
     }
 
     fn write<'h>(duration: &Duration, target: Target<'h>) -> Result<Built<'h>> {

@@ -18,6 +18,7 @@ use bpvm::define::{Built, Convert, Source, Target};
 use bpvm::{Error, Result, Type, Value};
 pub use merge::merge;
 use shape::Shape;
+pub use shape::writable_name;
 
 pub type Dynamic = Box<dyn PartialReflect>;
 

@@ -14,6 +14,10 @@ use super::crossing::field_at;
 use super::leaves::Leaf;
 use crate::ScriptAsset;
 
+/// The words that scripts cannot use as names.
+const RESERVED: &str = "as async await break class const continue else enum false fn for if import in interface is let match \
+    new none return self struct super true var while";
+
 pub enum Shape {
     Leaf(Leaf),
     /// A handle of the asset type with this id.
@@ -195,7 +199,7 @@ impl Record {
 
 impl Member {
     fn field(&self, registry: &TypeRegistry) -> Field {
-        Field::new(&self.name, self.shape.script_type(registry)).doc(&self.doc)
+        Field::new(&writable_name(&self.name), self.shape.script_type(registry)).doc(&self.doc)
     }
 }
 
@@ -218,6 +222,12 @@ impl Convert for FieldDefault {
 /// A generic type's arguments become a part of its name, so `Slot<Gun>` is `SlotGun`.
 pub fn script_name(info: &TypeInfo) -> String {
     info.type_path_table().short_path().chars().filter(|&c| c.is_alphanumeric() || c == '_').collect()
+}
+
+/// A field `r#type` is `type`, and a field `class` is `class_`.
+pub fn writable_name(name: &str) -> String {
+    let name = name.trim_start_matches("r#");
+    if RESERVED.split(' ').any(|word| word == name) { format!("{name}_") } else { name.into() }
 }
 
 fn named(field: &NamedField) -> Described {

@@ -1,10 +1,13 @@
 //! Decides which entity of the app stands for each entity of a save.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
+use bpvm::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::entity::SpawnedByScript;
@@ -26,7 +29,7 @@ struct Description {
     name: Option<String>,
     class: Option<String>,
     is_spawned_by_script: bool,
-    /// The bits of the ten numbers of its transform, if it has no behaviour to hold them. JSON has no form for NaN.
+    /// The bits of the ten numbers of its transform. JSON has no form for NaN.
     transform: Option<[u32; 10]>,
 }
 
@@ -42,13 +45,13 @@ pub struct Mapper<'a> {
 impl SavedEntities {
     pub fn of(world: &mut World, app: u64) -> Self {
         let (mut described, mut others) = (Vec::new(), Vec::new());
-        let mut query =
-            world.query::<(Entity, Option<&Name>, Option<&Script>, Has<SpawnedByScript>, Option<&Transform>)>();
-        for (entity, name, script, is_spawned_by_script, transform) in query.iter(world) {
+        for entity in world.query_filtered::<EntityRef, Allow<Disabled>>().iter(world) {
+            let (name, script) = (entity.get::<Name>(), entity.get::<Script>());
+            let is_spawned_by_script = entity.contains::<SpawnedByScript>();
             let (id, name, class) =
-                (ScriptEntity(entity), name.map(Name::to_string), script.map(|it| it.class().into()));
+                (ScriptEntity(entity.id()), name.map(Name::to_string), script.map(|it| it.class().into()));
             if name.is_some() || script.is_some() || is_spawned_by_script {
-                let transform = transform.filter(|_| script.is_none()).map(to_bits);
+                let transform = entity.get::<Transform>().map(to_bits);
                 described.push(Description { id, name, class, is_spawned_by_script, transform });
             } else {
                 others.push(id);
@@ -72,16 +75,17 @@ impl Description {
     fn is_owned(&self) -> bool {
         self.class.is_some() || self.is_spawned_by_script
     }
-
-    fn likeness(&self) -> (Option<&str>, Option<&str>, bool) {
-        (self.name.as_deref(), self.class.as_deref(), self.is_spawned_by_script)
-    }
 }
 
 impl<'a> Mapper<'a> {
     /// Pairs all that it can, and spawns the scripts' own entities that are left.
-    pub fn new(world: &mut World, saved: &'a SavedEntities, app: u64, mut map: EntityHashMap<Entity>) -> Self {
-        let mut taken: EntityHashSet = map.values().copied().collect();
+    pub fn new(world: &mut World, saved: &'a SavedEntities, app: u64, mut map: EntityHashMap<Entity>) -> Result<Self> {
+        // The map may be left from an earlier restore.
+        map.retain(|_, entity| world.get_entity(*entity).is_ok());
+        let mut taken = EntityHashSet::new();
+        if let Some(entity) = map.values().find(|&&entity| !taken.insert(entity)) {
+            return Err(Error::new(format!("the map has the entity {entity} for two saved entities")));
+        }
         let is_same_app = saved.app == app;
         for entity in saved.all().filter(|&entity| is_same_app && world.get_entity(entity).is_ok()) {
             if !map.contains_key(&entity) && taken.insert(entity) {
@@ -89,18 +93,16 @@ impl<'a> Mapper<'a> {
             }
         }
         let present = SavedEntities::of(world, app);
-        let mut alike: HashMap<_, (Vec<&Description>, Vec<&Description>)> = HashMap::new();
-        for it in saved.described.iter().filter(|it| !map.contains_key(&it.id.0)) {
-            alike.entry(it.likeness()).or_default().0.push(it);
-        }
-        // What a script has spawned since may have been given any components, so it stands for nothing else.
-        for it in present.described.iter().filter(|it| !taken.contains(&it.id.0) && !it.is_spawned_by_script) {
-            alike.entry(it.likeness()).or_default().1.push(it);
-        }
-        for ((_, class, _), (old, new)) in alike {
+        for ((_, class), (old, new)) in unpaired_by(saved, &present, &map, |it| (&it.name, &it.class)) {
             // Entities of one class get all their state from the save. A name alone has to be unique.
             if class.is_some() || (old.len() == 1 && new.len() == 1) {
-                map.extend(old.iter().zip(new).map(|(old, new)| (old.id.0, new.id.0)));
+                map.extend(old.into_iter().zip(new));
+            }
+        }
+        // A class may have been renamed since.
+        for ((name, _), (old, new)) in unpaired_by(saved, &present, &map, |it| (&it.name, it.class.is_some())) {
+            if let (Some(_), [old], [new]) = (name, &old[..], &new[..]) {
+                map.insert(*old, *new);
             }
         }
         let mut spawned = Vec::new();
@@ -112,7 +114,7 @@ impl<'a> Mapper<'a> {
             });
         }
         let owned = present.described.iter().filter(|it| it.is_owned()).map(|it| it.id.0).collect();
-        Self { saved, map, existed: saved.all().collect(), owned, spawned }
+        Ok(Self { saved, map, existed: saved.all().collect(), owned, spawned })
     }
 
     /// One that nothing stands for becomes an entity that has been despawned, and that differs from every other.
@@ -141,19 +143,26 @@ impl<'a> Mapper<'a> {
     pub fn finish(self, world: &mut World) -> EntityHashMap<Entity> {
         let kept: EntityHashSet = self.map.values().copied().collect();
         for entity in self.owned.into_iter().filter(|entity| !kept.contains(entity)) {
+            release_descendants(world, entity, &kept);
             // It fails for the child of an earlier one.
             _ = world.try_despawn(entity);
         }
+        for &entity in self.saved.others.iter().filter_map(|id| self.map.get(&id.0)) {
+            remove::<Script>(world, entity);
+        }
         for it in &self.saved.described {
             let Some(&entity) = self.map.get(&it.id.0) else { continue };
-            insert(world, entity, it.name.clone().map(Name::new));
+            match &it.name {
+                Some(name) => insert(world, entity, Some(Name::new(name.clone()))),
+                None => remove::<Name>(world, entity),
+            }
             insert(world, entity, it.transform.map(from_bits));
             insert(world, entity, it.is_spawned_by_script.then_some(SpawnedByScript));
             let script = it.class.as_ref().map(Script::new);
             if world.get::<Script>(entity).is_none() {
                 insert(world, entity, script);
             } else if script.is_none() {
-                world.entity_mut(entity).remove::<Script>();
+                remove::<Script>(world, entity);
             }
         }
         self.map
@@ -165,6 +174,41 @@ fn insert(world: &mut World, entity: Entity, component: Option<impl Component>) 
     if let (Ok(mut entity), Some(component)) = (world.get_entity_mut(entity), component) {
         entity.insert(component);
     }
+}
+
+fn remove<T: Component>(world: &mut World, entity: Entity) {
+    if let Ok(mut entity) = world.get_entity_mut(entity) {
+        entity.remove::<T>();
+    }
+}
+
+/// Takes those that are `kept` out of the hierarchy under `root`, so that they are not despawned with it.
+fn release_descendants(world: &mut World, root: Entity, kept: &EntityHashSet) {
+    let mut parents = vec![root];
+    while let Some(parent) = parents.pop() {
+        for child in world.get::<Children>(parent).map(|children| children.to_vec()).unwrap_or_default() {
+            if kept.contains(&child) { remove::<ChildOf>(world, child) } else { parents.push(child) }
+        }
+    }
+}
+
+/// Groups the saved and the present entities that have yet to be paired. What a script has spawned may have been given any
+/// components, so it neither stands for another nor is stood for.
+fn unpaired_by<'a, K: Eq + Hash>(
+    saved: &'a SavedEntities,
+    present: &'a SavedEntities,
+    map: &EntityHashMap<Entity>,
+    key: impl Fn(&'a Description) -> K,
+) -> HashMap<K, (Vec<Entity>, Vec<Entity>)> {
+    let taken: EntityHashSet = map.values().copied().collect();
+    let mut groups: HashMap<K, (Vec<_>, Vec<_>)> = HashMap::new();
+    for it in saved.described.iter().filter(|it| !it.is_spawned_by_script && !map.contains_key(&it.id.0)) {
+        groups.entry(key(it)).or_default().0.push(it.id.0);
+    }
+    for it in present.described.iter().filter(|it| !it.is_spawned_by_script && !taken.contains(&it.id.0)) {
+        groups.entry(key(it)).or_default().1.push(it.id.0);
+    }
+    groups
 }
 
 fn to_bits(Transform { translation: t, rotation: r, scale: s }: &Transform) -> [u32; 10] {

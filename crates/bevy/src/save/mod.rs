@@ -82,7 +82,7 @@ pub fn save(world: &mut World) -> Result<String> {
 pub fn restore(world: &mut World, save: &str, map: &mut EntityHashMap<Entity>) -> Result<Report> {
     let save = parse(save)?;
     run_loaded(world, |cx, state| {
-        let mut mapper = Mapper::new(cx.state()?, &save.entities, state.app_id, map.clone());
+        let mut mapper = Mapper::new(cx.state()?, &save.entities, state.app_id, map.clone())?;
         let map_value = |cx: &mut Context, value: &mut dyn Any| {
             let world = cx.state::<World>()?;
             if let Some(entity) = value.downcast_mut::<ScriptEntity>() {
@@ -138,8 +138,7 @@ fn gather(cx: &mut Context, exposed: &[Exposed], entities: &SavedEntities) -> Re
 fn settle(cx: &mut Context, state: &mut State, save: &Save<'_>, map: &EntityHashMap<Entity>) -> Result<()> {
     state.faults.forgive(cx);
     state.should_call_main = false;
-    behavior::link_new(cx)?;
-    behavior::forget_destroyed(cx)?;
+    behavior::relink_after_restore(cx)?;
 
     let snapshot = cx.named(SNAPSHOT).ok_or_else(|| Error::new("the save has lost its components"))?;
     let values: Vec<SavedValue> = cx.get(&snapshot, Snapshot::VALUES.name())?;

@@ -190,3 +190,52 @@ fn a_native_gets_the_world_and_cannot_enter_the_scripts_again() {
     let mut game = Game::new(plugin().configure(move |vm| vm.function("reenter", reenter)), "fn go() { reenter(); }");
     assert!(game.try_call::<()>("go").unwrap_err().contains("already running"));
 }
+
+#[test]
+fn construct_sees_and_changes_the_place_of_its_entity() {
+    let source = "class Nudged extends Behavior { override fn construct() { position.x += 1.0; } }
+                  class Homed extends Behavior { override fn construct() { position = Vec3(0, 0, 0); } }
+                  class Lifted extends Behavior { override fn construct() { transform.translation.y = 1.0; entity.name = \"up\"; } }";
+    let mut game = Game::new(plugin(), source);
+    let entities = ["Nudged", "Homed", "Lifted"]
+        .map(|class| game.world().spawn((Script::new(class), Transform::from_xyz(5.0, 0.0, 0.0))).id());
+    game.frames(1);
+    assert_eq!(entities.map(|it| game.translation(it)), [Vec3::X * 6.0, Vec3::ZERO, Vec3::new(5.0, 1.0, 0.0)]);
+}
+
+#[test]
+fn a_behaviour_is_found_by_name_as_soon_as_it_is_made() {
+    let source = r#"class Boss extends Behavior { }
+                    fn find() -> bool { let boss = new Boss(name: "boss"); return Entity.named("boss")?.behavior == boss; }"#;
+    assert!(Game::new(plugin(), source).call::<bool>("find"));
+}
+
+#[test]
+fn a_failure_in_construct_destroys_only_the_behaviour_that_was_being_made() {
+    let source = r#"
+        class Shop extends Behavior { event rung(); fn refuse() { assert(false, "closed"); } override fn construct() { rung.bind(refuse); } }
+        class Caller extends Behavior { override fn construct() { (Entity.named("shop").behavior as Shop).refuse(); } }
+        class Ringer extends Behavior { override fn construct() { (Entity.named("shop").behavior as Shop).rung.emit(); } }
+        class Part extends Behavior { override fn construct() { assert(false, "no part"); } }
+        class Maker extends Behavior { override fn construct() { new Part(); } }"#;
+    let mut game = Game::new(plugin(), source);
+    let shop = spawn_named(&mut game, "Shop", "shop");
+    game.frames(1);
+    let [caller, _, maker] = ["Caller", "Ringer", "Maker"].map(|class| game.spawn(class));
+    game.frames(2);
+    assert_eq!([shop, caller, maker].map(|it| behavior_of(game.world(), it).is_some()), [true, false, false]);
+}
+
+#[test]
+fn a_behaviour_may_despawn_its_entity_as_it_is_destroyed() {
+    let source = "var ends = 0;
+        class Tidy extends Behavior {
+            override fn tick(dt: float) { let own = entity; destroy(); assert(own.behavior == none); }
+            override fn on_destroyed() { ends += 1; entity.despawn(); }
+        }";
+    let mut game = Game::new(plugin(), source);
+    let entity = game.spawn("Tidy");
+    game.frames(2);
+    assert_eq!((game.exists(entity), game.global::<i64>("ends")), (false, 1));
+    game.errors(&[]);
+}

@@ -5,6 +5,8 @@ mod behaviors;
 mod exposed;
 mod game;
 mod manual;
+mod real_types;
 mod reloading;
+mod restoring;
 mod saves;
 mod testing;

@@ -1,0 +1,109 @@
+//! Bevy's own types, and types that are built as its sprites and colours are.
+
+use std::time::Duration;
+
+use bevy_asset::Handle;
+use bevy_bpvm::{ScriptSource, restore, save};
+use bevy_ecs::entity::EntityHashMap;
+use bevy_ecs::prelude::*;
+use bevy_math::{Rect, Vec2};
+use bevy_reflect::prelude::*;
+
+use crate::game::{Game, plugin};
+
+#[derive(Reflect, Clone, Debug, Default, PartialEq)]
+#[reflect(Default)]
+struct Srgba {
+    red: f32,
+    alpha: f32,
+}
+
+#[derive(Reflect, Clone, Debug, Default, PartialEq)]
+enum Color {
+    #[default]
+    None,
+    Srgba(Srgba),
+}
+
+#[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
+#[reflect(Default)]
+struct Sprite {
+    image: Handle<ScriptSource>,
+    frames: Vec<Handle<ScriptSource>>,
+    color: Color,
+    custom_size: Option<Vec2>,
+    rect: Option<Rect>,
+}
+
+#[test]
+fn a_sprite_with_the_default_image_is_changed_saved_and_restored() {
+    let source = "var image: Asset;
+        fn paint() {
+            let it = Sprite.entities()[0];
+            if let old = it.sprite {
+                image = old.image;
+                it.sprite = Sprite(..old, frames: [image], color: Color.Srgba(Srgba(red: 1.0)), rect: Rect(max: Vec2(1, 2)));
+            }
+        }
+        fn is_same() -> bool { return Sprite.entities()[0].sprite?.image == image; }";
+    let mut game = Game::new(plugin().component::<Sprite>(), source);
+    let entity = game.world().spawn((Name::new("hero"), Sprite::default())).id();
+    game.call::<()>("paint");
+    let saved = save(game.world()).unwrap();
+    game.world().entity_mut(entity).remove::<Sprite>();
+    restore(game.world(), &saved, &mut EntityHashMap::new()).unwrap();
+    let (color, rect) = (Color::Srgba(Srgba { red: 1.0, alpha: 0.0 }), Some(Rect::new(0.0, 0.0, 1.0, 2.0)));
+    let expected = Sprite { frames: vec![Handle::default()], color, rect, ..Sprite::default() };
+    assert_eq!(game.world().get(entity), Some(&expected));
+    assert!(game.call::<bool>("is_same"));
+    game.errors(&[]);
+}
+
+#[test]
+fn the_longest_duration_crosses_both_ways() {
+    #[derive(Resource, Reflect, Debug, PartialEq)]
+    struct Fuse {
+        length: Duration,
+        is_lit: bool,
+    }
+
+    let source = "fn light() { world().fuse = Fuse(..world().fuse, is_lit: true); }";
+    let mut game = Game::new(plugin().resource::<Fuse>(), source);
+    game.world().insert_resource(Fuse { length: Duration::MAX, is_lit: false });
+    game.call::<()>("light");
+    assert_eq!(game.world().resource::<Fuse>(), &Fuse { length: Duration::MAX, is_lit: true });
+}
+
+#[test]
+fn a_type_or_a_field_may_be_named_as_a_keyword_of_scripts() {
+    #[derive(Component, Reflect)]
+    struct Class {
+        class: u8,
+        r#type: u8,
+        none: u8,
+    }
+
+    let source = "fn make() { Entity.spawn().class_ = Class(class_: 1, type: 2, none_: 3); }";
+    let mut game = Game::new(plugin().component::<Class>(), source);
+    game.call::<()>("make");
+    let world = game.world();
+    let hero = world.query::<&Class>().single(world).unwrap();
+    assert_eq!((hero.class, hero.r#type, hero.none), (1, 2, 3));
+}
+
+#[test]
+fn children_can_be_read_and_neither_a_script_nor_a_restore_sets_them() {
+    let source = r#"fn count() -> int { return Entity.named("parent").children?._0.len() ?? 0; }
+                    fn adopt() { Entity.named("parent").children = Children([Entity.spawn()]); }"#;
+    let mut game = Game::new(plugin().component::<Children>(), source);
+    let child = game.world().spawn_empty().id();
+    game.world().spawn(Name::new("parent")).add_child(child);
+    assert_eq!(game.call::<i64>("count"), 1);
+    assert!(game.try_call::<()>("adopt").unwrap_err().contains("relationship"));
+
+    let saved = save(game.world()).unwrap();
+    game.world().despawn(child);
+    restore(game.world(), &saved, &mut EntityHashMap::new()).unwrap();
+    assert_eq!(game.call::<i64>("count"), 0);
+    game.errors(&[]);
+}
