@@ -14,6 +14,7 @@ pub use bpvm_vm::ReloadWork;
 
 pub use crate::borrow::{Part, State};
 pub use crate::convert::field::{RustField, converted, wrapped};
+pub use crate::convert::floats::{floats_in, put_floats, take_floats};
 pub use crate::convert::opaque::{OpaqueCodec, Saved, read_opaque, write_opaque};
 pub use crate::convert::{Built, Source, Target, other_members};
 pub use crate::declarations::read_declarations;

@@ -52,11 +52,17 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         Data::Union(_) => return Err(error(ident, "a script type is a struct or an enum")),
     };
     let has_fields = !options.has("opaque");
+    let [floats, from_floats, to_floats] = match &input.data {
+        Data::Struct(data) if has_fields => float_items(ident, &Members::of(&data.fields)?),
+        _ => Default::default(),
+    };
     Ok(quote! {
         const _: () = {
             use ::bpvm::internal as __bpvm;
 
             impl ::bpvm::ScriptType for #ident {
+                #floats
+
                 fn script_type() -> __bpvm::Type {
                     static SYMBOL: ::std::sync::LazyLock<__bpvm::Symbol> =
                         ::std::sync::LazyLock::new(|| __bpvm::Symbol::native(#name));
@@ -78,6 +84,8 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 fn from_script(source: __bpvm::Source<'_>) -> ::bpvm::Result<Self> {
                     #from_script
                 }
+
+                #from_floats
             }
 
             impl ::bpvm::ToScript for #ident {
@@ -87,6 +95,8 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 fn to_script<'h>(&self, target: __bpvm::Target<'h>) -> ::bpvm::Result<__bpvm::Built<'h>> {
                     #to_script
                 }
+
+                #to_floats
             }
 
             impl __bpvm::Owner for #ident {
@@ -188,6 +198,33 @@ fn structure(ident: &Ident, members: &Members, name: &str, about: &TokenStream) 
         field_items: quote!(const STORAGE: __bpvm::Storage = __bpvm::Storage::Struct(&[#(#storages),*]);),
         more: TokenStream::new(),
     }
+}
+
+/// The items of `ScriptType`, `FromScript` and `ToScript` by which a struct crosses quickly if it proves to be only floats.
+fn float_items(ident: &Ident, members: &Members) -> [TokenStream; 3] {
+    let (types, pattern) = (members.shown.iter().map(|field| &field.ty), members.pattern());
+    let reads = members
+        .shown
+        .iter()
+        .map(|Field { member, ty, unwrap, .. }| quote!(#member: __bpvm::take_floats::<#ty>(&mut _floats)? #unwrap,));
+    let skipped = (!members.skipped.is_empty()).then(|| quote!(..<#ident as ::core::default::Default>::default()));
+    let references = members.shown.iter().map(|field| &field.reference);
+    [
+        quote!(const FLOATS: usize = __bpvm::floats_in(&[#(<#types as ::bpvm::ScriptType>::FLOATS),*]);),
+        quote! {
+            #[inline(always)]
+            fn from_floats(mut _floats: &[f64]) -> ::core::option::Option<Self> {
+                ::core::option::Option::Some(Self { #(#reads)* #skipped })
+            }
+        },
+        quote! {
+            #[inline(always)]
+            fn to_floats(&self, mut _floats: &mut [f64]) {
+                let Self #pattern = self;
+                #(__bpvm::put_floats(#references, &mut _floats);)*
+            }
+        },
+    ]
 }
 
 fn enumeration(ident: &Ident, data: &DataEnum, name: &str, about: &TokenStream) -> Result<Bodies> {

@@ -8,6 +8,7 @@ mod containers;
 mod custom;
 #[allow(unsafe_code)]
 pub(crate) mod field;
+pub(crate) mod floats;
 #[allow(missing_docs)]
 pub(crate) mod opaque;
 mod scalars;
@@ -57,6 +58,10 @@ use crate::native::registry::Registry;
     note = "a struct or enum can derive `bpvm::ScriptType`; an object is passed as a `bpvm::Handle`"
 )]
 pub trait ScriptType {
+    /// How many floats a value is, if it is nothing else, and otherwise 0. See `convert::floats`.
+    #[doc(hidden)]
+    const FLOATS: usize = 0;
+
     #[doc(hidden)]
     fn script_type() -> Type;
 
@@ -84,6 +89,11 @@ pub trait ScriptType {
 pub trait FromScript: ScriptType + Sized {
     #[doc(hidden)]
     fn from_script(source: Source<'_>) -> Result<Self>;
+
+    #[doc(hidden)]
+    fn from_floats(_floats: &[f64]) -> Option<Self> {
+        None
+    }
 }
 
 /// A type that Rust can give to a script. See [`ScriptType`].
@@ -99,6 +109,16 @@ pub trait ToScript: ScriptType {
     /// Whoever stores the result checks that it fits.
     #[doc(hidden)]
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>>;
+
+    #[doc(hidden)]
+    fn to_floats(&self, _floats: &mut [f64]) {}
+
+    /// Its value, if it is an integer that a script can hold. The commonest argument then needs no general conversion.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn to_int(&self) -> Option<i64> {
+        None
+    }
 }
 
 impl<T: ScriptType + ?Sized> ScriptType for &T {

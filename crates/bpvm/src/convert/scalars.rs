@@ -7,8 +7,10 @@ use super::{Built, FromScript, ScriptType, Source, Target, ToScript};
 use crate::Result;
 
 macro_rules! script_types {
-    ($($script:ident: $($rust:ty),*;)*) => {$($(
+    ($($script:ident($floats:literal): $($rust:ty),*;)*) => {$($(
         impl ScriptType for $rust {
+            const FLOATS: usize = $floats;
+
             fn script_type() -> Type {
                 Type::$script
             }
@@ -17,10 +19,10 @@ macro_rules! script_types {
 }
 
 script_types! {
-    Bool: bool;
-    Int: i8, i16, i32, i64, isize, u8, u16, u32, u64, usize;
-    Float: f32, f64;
-    String: str, String;
+    Bool(0): bool;
+    Int(0): i8, i16, i32, i64, isize, u8, u16, u32, u64, usize;
+    Float(1): f32, f64;
+    String(0): str, String;
 }
 
 macro_rules! integers {
@@ -39,6 +41,11 @@ macro_rules! integers {
                 let is_float = target.ty != TypeId::INT && target.heap.required(target.ty) == TypeId::FLOAT;
                 Ok(Built::of(if is_float { Raw::Float(value as f64) } else { Raw::Int(value) }))
             }
+
+            #[inline(always)]
+            fn to_int(&self) -> Option<i64> {
+                i64::try_from(*self as i128).ok()
+            }
         }
     )*};
 }
@@ -52,12 +59,22 @@ macro_rules! floats {
             fn from_script(source: Source<'_>) -> Result<Self> {
                 Ok(source.float().map_or_else(|| other_float(source), Ok)? as Self)
             }
+
+            #[inline(always)]
+            fn from_floats(floats: &[f64]) -> Option<Self> {
+                floats.first().map(|&float| float as Self)
+            }
         }
 
         impl ToScript for $float {
             #[inline(always)]
             fn to_script<'h>(&self, _: Target<'h>) -> Result<Built<'h>> {
                 Ok(Built::of(Raw::Float(f64::from(*self))))
+            }
+
+            #[inline(always)]
+            fn to_floats(&self, floats: &mut [f64]) {
+                floats.fill(f64::from(*self));
             }
         }
     )*};

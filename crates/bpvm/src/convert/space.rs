@@ -9,6 +9,7 @@ use std::mem::offset_of;
 use bpvm_bytecode::{Symbol, Type};
 use bpvm_object::{Storage, TypeId};
 
+use super::floats::{put_floats, take_floats};
 use super::{Built, FieldType, FromScript, ScriptType, Source, Target, ToScript};
 use crate::Result;
 use crate::native::registry::Registry;
@@ -72,6 +73,8 @@ macro_rules! numbers {
         const _: () = assert!(size_of::<$rust>() == size_of::<[$number; $count]>() || size_of::<$rust>() == 16 && $count == 3);
 
         impl ScriptType for $rust {
+            const FLOATS: usize = $count * <$number>::FLOATS;
+
             fn script_type() -> Type {
                 numbers!(@type $script)
             }
@@ -90,6 +93,15 @@ macro_rules! numbers {
                 }
                 Ok(numbers!(@from $script, $rust, numbers))
             }
+
+            #[inline(always)]
+            fn from_floats(mut floats: &[f64]) -> Option<Self> {
+                let mut numbers = [<$number>::default(); $count];
+                for number in &mut numbers {
+                    *number = take_floats(&mut floats)?;
+                }
+                Some(numbers!(@from $script, $rust, numbers))
+            }
         }
 
         impl ToScript for $rust {
@@ -102,6 +114,13 @@ macro_rules! numbers {
                     fields.write(&number)?;
                 }
                 fields.finish()
+            }
+
+            #[inline(always)]
+            fn to_floats(&self, mut floats: &mut [f64]) {
+                for number in <[$number; $count]>::from(*self) {
+                    put_floats(&number, &mut floats);
+                }
             }
         }
 

@@ -133,7 +133,11 @@ impl<'h> Target<'h> {
     /// Runs a conversion for a target that is [apart](Self::apart).
     #[inline(always)]
     pub(crate) fn make(self, convert: impl FnOnce(Self) -> Result<Built<'h>>) -> Result<Raw<'h>> {
-        convert(self)?.0.ok_or_else(|| self.mismatch("a value for another place"))
+        match convert(self) {
+            Ok(Built(Some(value))) => Ok(value),
+            Ok(Built(None)) => Err(self.mismatch("a value for another place")),
+            Err(error) => Err(error),
+        }
     }
 
     /// The same place. If that is an `any`, it is taken to have the type of `T`.

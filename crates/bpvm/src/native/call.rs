@@ -15,6 +15,11 @@ impl Call<'_, '_> {
     #[inline(always)]
     pub fn argument<T: FromScript>(&self, position: usize) -> Result<T> {
         let arguments = self.inner.args();
+        if T::FLOATS > 1
+            && let Some(value) = arguments.floats(position, T::FLOATS).and_then(T::from_floats)
+        {
+            return Ok(value);
+        }
         read_in_place(arguments.heap(), arguments.get_ref(position))
     }
 
@@ -45,7 +50,13 @@ pub(crate) fn adapt<R: NativeResult>(
 }
 
 #[inline(always)]
-fn finish<'c, R: ToScript>(call: vm::Call<'c>, result: &R) -> Result<vm::Done<'c>, (vm::Call<'c>, vm::Error)> {
+fn finish<'c, R: ToScript>(mut call: vm::Call<'c>, result: &R) -> Result<vm::Done<'c>, (vm::Call<'c>, vm::Error)> {
+    if R::FLOATS > 1 {
+        match call.try_finish_floats(R::FLOATS, |floats| result.to_floats(floats)) {
+            Ok(done) => return Ok(done),
+            Err(same) => call = same,
+        }
+    }
     if R::HAS_FIELDS {
         return call.try_finish_in_place(
             #[inline(always)]

@@ -106,6 +106,24 @@ impl<'c> Call<'c> {
         Ok(self.done)
     }
 
+    /// Ends the call with a result that is this many floats and nothing else, or gives the call back if its result is not that.
+    #[inline(always)]
+    pub fn try_finish_floats(self, count: usize, fill: impl FnOnce(&mut [f64])) -> Result<Done<'c>, Self> {
+        match self.routine.result {
+            Some(TypedRegister { register, floats, .. }) if floats > 0 && usize::from(floats) == count => {
+                // SAFETY: the result's registers are in the frame and this many, and any bits are a float. They are not read
+                // before they are written, since they are zeroed first.
+                fill(unsafe {
+                    let first = self.frame.at(register).cast::<f64>();
+                    first.write_bytes(0, count);
+                    std::slice::from_raw_parts_mut(first.as_ptr(), count)
+                });
+                Ok(self.done)
+            }
+            _ => Err(self),
+        }
+    }
+
     /// Ends the call with a string that is made from `text`, and keeps that buffer for the next one unless it is larger
     /// than `most`.
     #[inline(always)]
@@ -157,6 +175,15 @@ impl<'h> Args<'h> {
         let TypedRegister { register, ty, .. } = self.routine.arguments[position];
         // SAFETY: the registers hold a value of this type until the call is finished, which ends the borrow of the machine.
         unsafe { ValueRef::new(self.heap(), ty, self.frame.at(register).cast()) }
+    }
+
+    /// An argument that is this many floats and nothing else.
+    #[inline(always)]
+    pub fn floats(&self, position: usize, count: usize) -> Option<&'h [f64]> {
+        let TypedRegister { register, floats, .. } = self.routine.arguments[position];
+        // SAFETY: the registers hold that many floats until the call is finished, which ends the borrow of the machine.
+        (usize::from(floats) == count)
+            .then(|| unsafe { std::slice::from_raw_parts(self.frame.at(register).cast().as_ptr(), count) })
     }
 
     /// An argument as a reference, which is `none` if it has another type.

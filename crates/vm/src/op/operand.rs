@@ -66,6 +66,8 @@ pub struct TypedRegister {
     pub register: u32,
     pub ty: TypeId,
     pub is_reference: bool,
+    /// How many floats it is, if it is several and nothing else, and otherwise 0.
+    pub floats: u16,
 }
 
 impl Divisor {

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use bpvm_object::{Heap, Kind, TypeId};
 use hashbrown::HashMap;
 
 use super::allocate::{Allocation, allocate};
@@ -46,6 +47,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         register: var.first,
         ty: var.ty,
         is_reference: machine.heap.type_info(var.ty).is_reference(),
+        floats: float_count(&machine.heap, var.ty).unwrap_or(0),
     };
     for (position, node) in nodes.iter_mut().enumerate() {
         if let Some(branch) = node.op.branch() {
@@ -109,4 +111,22 @@ fn resolve_labels(code: &mut Code) {
     for branch in code.nodes.iter_mut().filter_map(|node| node.op.branch()) {
         branch.to = positions[branch.to as usize];
     }
+}
+
+/// There is none for a type that holds anything but floats, or only one, or a great many.
+fn float_count(heap: &Heap, ty: TypeId) -> Option<u16> {
+    const MOST: usize = 64;
+    let info = heap.type_info(ty);
+    let mut unseen = (2..=MOST).contains(&info.words()).then(|| vec![ty])?;
+    while let Some(part) = unseen.pop() {
+        match heap.type_info(part) {
+            _ if part == TypeId::FLOAT => {}
+            // A struct with no fields may still take room.
+            part if matches!(part.kind, Kind::Struct) && !part.structure().own_properties().is_empty() => {
+                unseen.extend(part.structure().own_properties().iter().map(|field| field.ty));
+            }
+            _ => return None,
+        }
+    }
+    u16::try_from(info.words()).ok()
 }
