@@ -69,12 +69,14 @@ pub unsafe trait Loans {
 
 impl<T: Native> Handle<T> {
     /// The object's `T`, hidden fields included. For an ancestor's fields, [`upcast`](Self::upcast) first.
+    #[inline]
     pub fn borrow<'a>(&self, cx: &'a Context) -> Result<&'a T> {
         // SAFETY: invariant 1.
         Ok(unsafe { part(self.object(cx.heap())?)?.as_ref() })
     }
 
     /// The object's `T`, to change. No setter runs.
+    #[inline]
     pub fn borrow_mut<'a>(&self, cx: &'a mut Context) -> Result<&'a mut T> {
         let object = self.object(cx.heap())?;
         object.shade_native_parts();

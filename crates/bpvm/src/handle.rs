@@ -76,7 +76,7 @@ impl<T: Native> Handle<T> {
         Self { root, is_receiver: false, class: PhantomData }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn object<'h>(&self, heap: &'h Heap) -> Result<object::Object<'h>> {
         match rooted(heap, &self.root)? {
             Raw::Object(object) if !object.is_destroyed() || (self.is_receiver && object.block().is_ok()) => Ok(object),

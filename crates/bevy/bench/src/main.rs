@@ -67,7 +67,9 @@ fn new_app() -> App {
 }
 
 fn with_entities(mut app: App, bundle: impl Bundle + Clone) -> App {
-    app.world_mut().spawn_batch(std::iter::repeat_n((Transform::IDENTITY, bundle), ENTITIES));
+    for _ in 0..ENTITIES {
+        app.world_mut().spawn((Transform::IDENTITY, bundle.clone()));
+    }
     app
 }
 

@@ -47,9 +47,6 @@ pub struct ArgumentList<'a, 'h>(pub(crate) &'a mut vm::Arguments<'h>);
 impl ArgumentList<'_, '_> {
     #[inline(always)]
     fn push<T: ToScript>(&mut self, value: &T) -> Result<()> {
-        if let Some(number) = value.to_int().filter(|_| self.0.expected() == Some(TypeId::INT)) {
-            return Ok(self.0.push(&bpvm_object::Value::Int(number))?);
-        }
         if T::HAS_FIELDS {
             return Ok(self.0.push_in_place(|room| Ok(build_in_place(room, value)?))?);
         }

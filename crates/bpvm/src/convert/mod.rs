@@ -112,13 +112,6 @@ pub trait ToScript: ScriptType {
 
     #[doc(hidden)]
     fn to_floats(&self, _floats: &mut [f64]) {}
-
-    /// Its value, if it is an integer that a script can hold. The commonest argument then needs no general conversion.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn to_int(&self) -> Option<i64> {
-        None
-    }
 }
 
 impl<T: ScriptType + ?Sized> ScriptType for &T {

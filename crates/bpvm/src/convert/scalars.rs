@@ -41,11 +41,6 @@ macro_rules! integers {
                 let is_float = target.ty != TypeId::INT && target.heap.required(target.ty) == TypeId::FLOAT;
                 Ok(Built::of(if is_float { Raw::Float(value as f64) } else { Raw::Int(value) }))
             }
-
-            #[inline(always)]
-            fn to_int(&self) -> Option<i64> {
-                i64::try_from(*self as i128).ok()
-            }
         }
     )*};
 }

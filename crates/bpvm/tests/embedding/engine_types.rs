@@ -142,3 +142,23 @@ fn a_host_may_have_a_transform_of_its_own_unless_it_uses_that_of_the_prelude() {
     fails(load(host(), "let flat = Transform();").global::<Transform>("flat"), ErrorKind::Type, "expected `Vec3`");
     fails(host().script_type::<Transform>().build(), ErrorKind::Definition, "`Transform` is already taken");
 }
+
+/// Such a struct is copied as one row, in both directions.
+#[test]
+fn a_struct_of_only_floats_keeps_their_order() {
+    #[derive(Default, bpvm::ScriptType)]
+    struct Beam {
+        width: f32,
+        #[bpvm(skip)]
+        cache: u8,
+        end: bpvm::glam::Vec3,
+        power: f64,
+    }
+
+    let swap = |beam: Beam, shift: f64| {
+        let end = bpvm::glam::Vec3::new(beam.end.z, beam.end.y, beam.end.x);
+        Beam { width: beam.power as f32, cache: 0, end, power: f64::from(beam.width) + shift + f64::from(beam.cache) }
+    };
+    let source = "fn check() { assert_eq(swap(Beam(1.0, Vec3(2, 3, 4), 5.0), 0.5), Beam(5.0, Vec3(4, 3, 2), 1.5)); }";
+    crate::run(&mut crate::load(bpvm::Vm::builder().function("swap", swap), source), "check");
+}

@@ -66,7 +66,8 @@ impl<'h> Arguments<'h> {
         // SAFETY: the stack has room for the callee's parameters, and `next` is where this one goes.
         unsafe {
             let written = match value {
-                Value::Int(_) => write_value(self.heap, ty, &widen(self.heap, value.clone(), ty), self.next),
+                // A clone would be a call, and would hide the variant from the optimiser.
+                &Value::Int(int) => write_value(self.heap, ty, &widen(self.heap, Value::Int(int), ty), self.next),
                 _ => write_value(self.heap, ty, value, self.next),
             };
             self.next = self.next.add(written.map_err(|fault| self.wrong_type(fault))?);
