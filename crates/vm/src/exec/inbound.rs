@@ -66,8 +66,10 @@ impl<'h> Arguments<'h> {
         // SAFETY: the stack has room for the callee's parameters, and `next` is where this one goes.
         unsafe {
             let written = match value {
-                // A clone would be a call, and would hide the variant from the optimiser.
-                &Value::Int(int) => write_value(self.heap, ty, &widen(self.heap, Value::Int(int), ty), self.next),
+                // Moving a value through `widen` costs as much as the rest of a call, so an int for an int goes round it.
+                &Value::Int(int) if ty != TypeId::INT => {
+                    write_value(self.heap, ty, &widen(self.heap, Value::Int(int), ty), self.next)
+                }
                 _ => write_value(self.heap, ty, value, self.next),
             };
             self.next = self.next.add(written.map_err(|fault| self.wrong_type(fault))?);
