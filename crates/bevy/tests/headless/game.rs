@@ -121,7 +121,7 @@ impl Game {
         self.collect_notices();
         let notices = std::mem::take(&mut self.notices);
         let has_words =
-            |(notice, words): (_, &&str)| matches!(notice, &ScriptNotice::Error(ref it) if it.contains(words));
+            |(notice, words): (&ScriptNotice, &&str)| matches!(notice, ScriptNotice::Error(it) if it.contains(words));
         assert!(notices.len() == expected.len() && notices.iter().zip(expected).all(has_words), "{notices:#?}");
     }
 
