@@ -171,7 +171,12 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
 
 /// Gives an entity to each behaviour that a script has created.
 pub(crate) fn link_new(cx: &mut Context) -> Result<()> {
-    for actor in cx.take_new_actors() {
+    let actors = cx.take_new_actors();
+    link_behaviors(cx, &actors)
+}
+
+fn link_behaviors(cx: &mut Context, actors: &[Handle<Actor>]) -> Result<()> {
+    for actor in actors {
         if let Ok(behavior) = actor.cast::<Behavior>(cx) {
             link(cx, &behavior)?;
         }
@@ -195,12 +200,8 @@ pub(crate) fn relink_after_reload(cx: &mut Context) -> Result<()> {
             cx.state::<World>()?.entity_mut(entity).remove::<Instance>();
         }
     }
-    for actor in cx.actors() {
-        if let Ok(behavior) = actor.cast::<Behavior>(cx) {
-            link(cx, &behavior)?;
-        }
-    }
-    Ok(())
+    let actors = cx.actors();
+    link_behaviors(cx, &actors)
 }
 
 /// A restore ends every behaviour of the old world. Their entities stay, and one that has been given no other gets a new one.

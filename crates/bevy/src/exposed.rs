@@ -23,6 +23,8 @@ type Crossing<T> = With<Reflected<T>>;
 pub struct Exposed {
     /// Its name in scripts and in saves.
     pub name: String,
+    /// The name of its property or its event.
+    member_name: String,
     pub kind: Kind,
     /// Fails if scripts cannot have it.
     script_type: fn() -> Result<Type>,
@@ -55,7 +57,15 @@ struct Delivered<T: Message>(MessageCursor<T>);
 impl Exposed {
     fn new<T: Reflectable>(kind: Kind, define: fn(Builder, Type) -> Builder) -> Self {
         let (name, script_type) = (reflect::name_of::<T>(), reflect::script_type::<T>);
-        Self { name, kind, script_type, define, install: |_| {}, deliver: |_| Ok(Vec::new()) }
+        Self {
+            name,
+            member_name: member_name::<T>(),
+            kind,
+            script_type,
+            define,
+            install: |_| {},
+            deliver: |_| Ok(Vec::new()),
+        }
     }
 
     pub fn component<T: Component<Mutability = Mutable> + Reflectable>() -> Self {
@@ -117,7 +127,7 @@ pub fn define(mut builder: Builder, exposed: &[Exposed]) -> Result<Builder> {
     for it in exposed {
         let ty = (it.script_type)()?;
         if let Kind::Message = it.kind {
-            class = class.event(&reflect::writable_name(&it.name.to_snake_case()), [Field::new("message", ty)]);
+            class = class.event(&it.member_name, [Field::new("message", ty)]);
         }
     }
     let class = Type::from(class);

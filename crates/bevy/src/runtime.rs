@@ -38,7 +38,6 @@ pub struct State {
     pub app_id: u64,
     pub should_call_main: bool,
     turn_fuel: u64,
-    pub job_fuel: u64,
     has_fixed_tick: bool,
 }
 
@@ -47,7 +46,7 @@ pub struct State {
 /// It copies every behaviour's transform in and out, so do all of a system's work in one call. It fails until the
 /// [scripts are loaded](scripts_are_loaded), and from code that a script has called, such as an observer.
 pub fn with_scripts<R>(world: &mut World, job: impl FnOnce(&mut Context) -> Result<R>) -> Result<R> {
-    run_loaded(world, |cx, state| limited(cx, state.job_fuel, job))
+    run_loaded(world, |cx, state| limited(cx, state.job_fuel(), job))
 }
 
 /// Whether the scripts have compiled, as a run condition. Once true it stays true.
@@ -132,6 +131,12 @@ fn frame(cx: &mut Context, state: &mut State, dt: f64) -> Result<()> {
     Ok(())
 }
 
+impl State {
+    pub fn job_fuel(&self) -> u64 {
+        self.turn_fuel.saturating_mul(TURNS_IN_A_JOB)
+    }
+}
+
 impl Runtime {
     pub fn new(vm: Vm, sources: Sources, exposed: Vec<Exposed>, turn_fuel: u64) -> Self {
         let state = State {
@@ -140,7 +145,6 @@ impl Runtime {
             app_id: RandomState::new().hash_one(()),
             should_call_main: true,
             turn_fuel,
-            job_fuel: turn_fuel.saturating_mul(TURNS_IN_A_JOB),
             has_fixed_tick: false,
         };
         Self { vm, sources, state }
@@ -187,7 +191,7 @@ impl Runtime {
 /// The inner error is why the edit was refused.
 fn apply(cx: &mut Context, state: &mut State, edit: &Edit) -> Result<std::result::Result<(), String>> {
     let sources = edit.iter().map(|(path, text)| (path.as_str(), text.as_deref()));
-    let report = match limited(cx, state.job_fuel, |cx| cx.edit_sources(sources)) {
+    let report = match limited(cx, state.job_fuel(), |cx| cx.edit_sources(sources)) {
         Ok(report) => report,
         Err(error) => return Ok(Err(error.render(false))),
     };
@@ -208,7 +212,7 @@ fn apply(cx: &mut Context, state: &mut State, edit: &Edit) -> Result<std::result
     let mut errors = behavior::attach_waiting(cx, state.turn_fuel)?;
     if state.should_call_main && cx.functions().any(|function| function.name() == "main") {
         state.should_call_main = false;
-        errors.extend(limited(cx, state.job_fuel, |cx| cx.call_function::<()>("main", ())).err());
+        errors.extend(limited(cx, state.job_fuel(), |cx| cx.call_function::<()>("main", ())).err());
     }
     state.faults.add_all(cx, &errors);
     Ok(Ok(()))

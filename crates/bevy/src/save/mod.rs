@@ -92,7 +92,7 @@ pub fn restore(world: &mut World, save: &str, map: &mut EntityHashMap<Entity>) -
                 .downcast_mut::<ScriptAsset>()
                 .map_or(Ok(()), |it| it.load_after_restore(world.resource::<AssetServer>()))
         };
-        match limited(cx, state.job_fuel, |cx| cx.restore_mapping(save.scripts.get().as_bytes(), map_value)) {
+        match limited(cx, state.job_fuel(), |cx| cx.restore_mapping(save.scripts.get().as_bytes(), map_value)) {
             Ok(report) => {
                 *map = mapper.finish(cx.state()?);
                 settle(cx, state, &save, map)?;
