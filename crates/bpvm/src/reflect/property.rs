@@ -26,8 +26,11 @@ pub struct Property {
 /// Something whose properties can be read: a [`Handle`], a [`StructValue`], or a [`Class`] for its defaults.
 pub trait Holder {
     #[doc(hidden)]
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Raw<'h>>;
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Loaded<'h>>;
 }
+
+/// What a [`Holder`] gives. Its field is private, since the heap's own values are not for a host to reach.
+pub struct Loaded<'h>(Raw<'h>);
 
 /// Something whose properties can be written: a `&Handle` or a `&mut StructValue`.
 pub trait HolderMut {
@@ -136,7 +139,7 @@ impl Property {
 
     /// Reads the stored value. An array or map of a class default object comes as a copy.
     pub fn get<T: FromScript>(&self, cx: &Context, holder: &impl Holder) -> Result<T> {
-        read(cx.heap(), holder.load(cx, self)?)
+        read(cx.heap(), holder.load(cx, self)?.0)
             .map_err(|error| error.about(format_args!("cannot read `{}`", self.name())))
     }
 
@@ -161,7 +164,7 @@ impl Property {
 
     /// Whether two holders have the same value in it. Arrays and maps are compared by content, and floats by their bits.
     pub fn is_identical(&self, cx: &Context, first: &impl Holder, second: &impl Holder) -> Result<bool> {
-        Ok(first.load(cx, self)?.is_identical(&second.load(cx, self)?)?)
+        Ok(first.load(cx, self)?.0.is_identical(&second.load(cx, self)?.0)?)
     }
 
     pub(crate) fn is_event(&self) -> bool {
@@ -204,23 +207,23 @@ impl fmt::Debug for Property {
 }
 
 impl<T: Native> Holder for Handle<T> {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Raw<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Loaded<'h>> {
         let (heap, object) = (cx.heap(), self.object(cx.heap())?);
-        Ok(object.block()?.get(property.in_class(heap, object.class().id)?)?)
+        Ok(Loaded(object.block()?.get(property.in_class(heap, object.class().id)?)?))
     }
 }
 
 impl Holder for Class {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Raw<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Loaded<'h>> {
         let heap = cx.heap();
-        property.class_default(heap, self.to_ref().id(heap)?)
+        property.class_default(heap, self.to_ref().id(heap)?).map(Loaded)
     }
 }
 
 impl Holder for StructValue {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Raw<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Loaded<'h>> {
         let heap = cx.heap();
-        build(heap, field_type(heap, self, property)?, self.get(property.name())?)
+        build(heap, field_type(heap, self, property)?, self.get(property.name())?).map(Loaded)
     }
 }
 
