@@ -10,7 +10,7 @@ use crate::{fails, load, run};
 /// Asserts whether each script compiles, and that it does the same against the declarations as against the host.
 #[track_caller]
 pub(crate) fn agrees(host: Builder, scripts: &[(&str, bool)]) {
-    let vm = host.build().unwrap();
+    let mut vm = host.build().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let [api, script] = ["api.bps", "script.bps"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
     fs::write(&api, vm.declarations()).unwrap();
@@ -21,6 +21,7 @@ pub(crate) fn agrees(host: Builder, scripts: &[(&str, bool)]) {
             .map(|api| internal::compile_file(&script, api).map(|(program, _)| internal::disassemble(&program)));
         assert_eq!(against_host.is_ok(), compiles, "{source}: {against_host:?}");
         assert_eq!(format!("{against_file:?}"), format!("{against_host:?}"), "{source}");
+        assert_eq!(vm.load_file(&script).is_ok(), compiles, "{source}");
     }
 }
 

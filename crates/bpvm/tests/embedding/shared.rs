@@ -1,7 +1,8 @@
 //! The members of a native class that have no Rust field: shared properties and events.
 
-use bpvm::{Actor, ArrayOf, Builder, Context, ErrorKind, Handle, MapOf, Vm, internal};
+use bpvm::{Actor, ArrayOf, Builder, Context, ErrorKind, Handle, MapOf, Vm};
 
+use crate::defined::{agrees, declares};
 use crate::{fails, load, run};
 
 #[derive(Clone, Debug, Default, PartialEq, bpvm::ScriptType)]
@@ -184,38 +185,31 @@ fn a_native_event_reaches_handlers_and_tasks_across_a_reload() {
 
 #[test]
 fn the_declarations_hold_shared_properties_and_events() {
-    let mut vm = builder().build().unwrap();
-    let text = vm.declarations();
-    for part in [
-        "/// Where it halts.\n    var stops: [string]",
-        "/// At each stop.",
-        "event arrived(stop: string, ticket: Ticket);",
-    ] {
-        assert!(text.contains(part), "{text}");
-    }
-    let folder = tempfile::tempdir().unwrap();
-    let [api, script] = ["api.bps", "script.bps"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
-    std::fs::write(&api, text).unwrap();
-    let api = internal::read_declarations(&api).unwrap();
-    for (source, compiles) in [
-        (
-            r#"fn f(c: Coach) -> int { c.stops.push("a"); c.left.emit(); return c.fares["a"] + c.decks[0] + c.line; }"#,
-            true,
-        ),
-        (
-            r#"class Night extends Coach { default stops = ["a"]; var own = 1; async fn f() { await left; own = 2; } }"#,
-            true,
-        ),
-        ("fn f(b: Bus) { b.sold = []; }", false),
-        ("fn f(b: Bus) { print(b.secret); }", false),
-        ("fn f(b: Bus) { b.arrived.emit(); }", false),
-        ("class Night extends Bus { event left(); }", false),
-    ] {
-        std::fs::write(&script, source).unwrap();
-        let compile = |api| internal::compile_file(&script, api).map(|(program, _)| internal::disassemble(&program));
-        assert_eq!(format!("{:?}", compile(&api)), format!("{:?}", compile(internal::host_api(&vm))));
-        assert_eq!(vm.load_file(&script).is_ok(), compiles, "{source}");
-    }
+    declares(
+        &builder().build().unwrap(),
+        &[
+            "/// Where it halts.\n    var stops: [string]",
+            "/// At each stop.",
+            "event arrived(stop: string, ticket: Ticket);",
+        ],
+    );
+    agrees(
+        builder(),
+        &[
+            (
+                r#"fn f(c: Coach) -> int { c.stops.push("a"); c.left.emit(); return c.fares["a"] + c.decks[0] + c.line; }"#,
+                true,
+            ),
+            (
+                r#"class Night extends Coach { default stops = ["a"]; var own = 1; async fn f() { await left; own = 2; } }"#,
+                true,
+            ),
+            ("fn f(b: Bus) { b.sold = []; }", false),
+            ("fn f(b: Bus) { print(b.secret); }", false),
+            ("fn f(b: Bus) { b.arrived.emit(); }", false),
+            ("class Night extends Bus { event left(); }", false),
+        ],
+    );
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Methods, operators and associated functions of the host's structs, enums and opaque types.
 
-use bpvm::{Builder, Context, Error, ErrorKind, Vm, internal};
+use bpvm::{Builder, Context, Error, ErrorKind, Vm};
 
+use crate::defined::{agrees, declares};
 use crate::{fails, load, run};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, bpvm::ScriptType)]
@@ -207,33 +208,29 @@ fn members_that_break_a_rule_fail_the_build() {
 
 #[test]
 fn the_declarations_hold_the_members_of_value_types() {
-    let mut vm = builder().build().unwrap();
-    let text = vm.declarations();
-    for part in [
-        "/// One with no gems.",
-        "static fn of(gold: int) -> Purse",
-        "mut fn spend(gold: int) -> int",
-        "@operator(\"+\")",
-    ] {
-        assert!(text.contains(part), "{text}");
-    }
-    let folder = tempfile::tempdir().unwrap();
-    let [api, script] = ["api.bps", "script.bps"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
-    std::fs::write(&api, text).unwrap();
-    let api = internal::read_declarations(&api).unwrap();
-    for (source, compiles) in [
-        ("fn f() -> int { var p = -Purse.of(1) + Purse() * 2; p.earn(1); return p.spend(1) + p.worth(); }", true),
-        (r#"fn f() -> string { var side = Side.of(1.0).other(); side.flip(); return Sound.of("a").path(); }"#, true),
-        ("fn f() { let p = Purse(); p.earn(1); }", false),
-        ("fn f() { print(Purse() / 2); }", false),
-        ("fn f() { print(new Sound()); }", false),
-        ("fn f() { print(of(1)); }", false),
-    ] {
-        std::fs::write(&script, source).unwrap();
-        let compile = |api| internal::compile_file(&script, api).map(|(program, _)| internal::disassemble(&program));
-        assert_eq!(format!("{:?}", compile(&api)), format!("{:?}", compile(internal::host_api(&vm))));
-        assert_eq!(vm.load_file(&script).is_ok(), compiles, "{source}");
-    }
+    declares(
+        &builder().build().unwrap(),
+        &[
+            "/// One with no gems.",
+            "static fn of(gold: int) -> Purse",
+            "mut fn spend(gold: int) -> int",
+            "@operator(\"+\")",
+        ],
+    );
+    agrees(
+        builder(),
+        &[
+            ("fn f() -> int { var p = -Purse.of(1) + Purse() * 2; p.earn(1); return p.spend(1) + p.worth(); }", true),
+            (
+                r#"fn f() -> string { var side = Side.of(1.0).other(); side.flip(); return Sound.of("a").path(); }"#,
+                true,
+            ),
+            ("fn f() { let p = Purse(); p.earn(1); }", false),
+            ("fn f() { print(Purse() / 2); }", false),
+            ("fn f() { print(new Sound()); }", false),
+            ("fn f() { print(of(1)); }", false),
+        ],
+    );
 }
 
 #[test]
