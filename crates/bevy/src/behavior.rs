@@ -43,6 +43,8 @@ pub struct Behavior {
 pub struct Instance {
     pub behavior: Handle<Behavior>,
     pub actor: Handle<Actor>,
+    /// The transform that was last copied in or out, which tells whether the game or a script has changed it since.
+    pub copied: Option<Transform>,
 }
 
 /// Marks an entity whose behaviour could not be made. It is tried again after the next reload.
@@ -73,9 +75,13 @@ impl Behavior {
 }
 
 impl Instance {
+    fn new(behavior: &Handle<Behavior>) -> Self {
+        Self { behavior: behavior.clone(), actor: behavior.upcast(), copied: None }
+    }
+
     /// It is not `Clone`, so that Bevy's copy of an entity gets a behaviour of its own.
     pub fn share(&self) -> Self {
-        Self { behavior: self.behavior.clone(), actor: self.actor.clone() }
+        Self::new(&self.behavior)
     }
 }
 
@@ -161,7 +167,7 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let behavior = class.create_with(cx, properties)?;
     if behavior.is_alive(cx) {
         link(cx, &behavior)?;
-        let instance = Instance { actor: behavior.upcast(), behavior };
+        let instance = Instance::new(&behavior);
         return transforms::read(cx, &instance).and_then(|transform| transforms::write(cx, &instance, &transform));
     }
     // It has destroyed itself in `construct()`. This fails only if it has despawned the entity too.
@@ -243,7 +249,7 @@ fn link(cx: &mut Context, behavior: &Handle<Behavior>) -> Result<Entity> {
     behavior.borrow_mut(cx)?.linked = Some(entity);
     note_first_position(cx, behavior, entity)?;
 
-    let instance = Instance { behavior: behavior.clone(), actor: behavior.upcast() };
+    let instance = Instance::new(behavior);
     let (script, name) = (Script::new(behavior.class(cx)?.name()), instance.actor.borrow(cx)?.name.clone());
     let world = cx.state::<World>()?;
     let Ok(mut in_world) = world.get_entity_mut(entity) else {

@@ -69,14 +69,14 @@ pub unsafe trait Loans {
 
 impl<T: Native> Handle<T> {
     /// The object's `T`, hidden fields included. For an ancestor's fields, [`upcast`](Self::upcast) first.
-    #[inline]
+    #[inline(always)]
     pub fn borrow<'a>(&self, cx: &'a Context) -> Result<&'a T> {
         // SAFETY: invariant 1.
         Ok(unsafe { part(self.object(cx.heap())?)?.as_ref() })
     }
 
     /// The object's `T`, to change. No setter runs.
-    #[inline]
+    #[inline(always)]
     pub fn borrow_mut<'a>(&self, cx: &'a mut Context) -> Result<&'a mut T> {
         let object = self.object(cx.heap())?;
         object.shade_native_parts();
@@ -269,6 +269,10 @@ pub(crate) fn new_object<T: Native>(heap: &object::Heap, value: T) -> Result<obj
 
 #[inline(always)]
 fn part<T: Native>(object: object::Object<'_>) -> Result<NonNull<T>> {
-    let missing = || Error::of_kind(ErrorKind::Type, format_args!("the object has no Rust part of type `{}`", T::NAME));
-    object.native_part().ok_or_else(missing)
+    object.native_part().ok_or_else(|| missing_part(T::NAME))
+}
+
+#[cold]
+fn missing_part(name: &str) -> Error {
+    Error::of_kind(ErrorKind::Type, format_args!("the object has no Rust part of type `{name}`"))
 }

@@ -78,9 +78,12 @@ impl<T: Native> Handle<T> {
 
     #[inline(always)]
     pub(crate) fn object<'h>(&self, heap: &'h Heap) -> Result<object::Object<'h>> {
-        match rooted(heap, &self.root)? {
-            Raw::Object(object) if !object.is_destroyed() || (self.is_receiver && object.block().is_ok()) => Ok(object),
-            _ => Err(Fault::Destroyed.into()),
+        if !heap.owns(&self.root) {
+            return Err(wrong_vm());
+        }
+        match heap.reference(&self.root).object() {
+            Some(object) if !object.is_destroyed() || (self.is_receiver && object.block().is_ok()) => Ok(object),
+            _ => Err(destroyed()),
         }
     }
 }
@@ -132,6 +135,11 @@ pub(crate) fn rooted<'h>(heap: &'h Heap, root: &Root) -> Result<Raw<'h>> {
 #[cold]
 pub(crate) fn wrong_vm() -> Error {
     Error::of_kind(ErrorKind::WrongVm, "the handle belongs to another VM")
+}
+
+#[cold]
+fn destroyed() -> Error {
+    Fault::Destroyed.into()
 }
 
 #[inline]

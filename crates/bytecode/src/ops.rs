@@ -157,6 +157,12 @@ pub fn float_to_int(value: f64) -> Checked<i64> {
     if (-limit..limit).contains(&value) { Ok(value as i64) } else { Err(ArithmeticError::NotAnInt) }
 }
 
+/// What the library's `sin` and `cos` give, for less than the cost of both.
+#[inline]
+pub fn sin_cos(angle: f64) -> (f64, f64) {
+    libm::sincos(angle)
+}
+
 /// The smaller of two floats, ignoring a NaN. Unlike `f64::min`, it is specified for zeros of either sign.
 #[inline(always)]
 pub fn min_float(a: f64, b: f64) -> f64 {

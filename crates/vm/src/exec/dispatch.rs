@@ -15,7 +15,7 @@ use std::hint::assert_unchecked;
 use super::cpu::{Cpu, Step};
 use super::registers::Frame;
 use crate::Machine;
-use crate::op::{Address, Element, Entry, In, Instruction, Op, Outs};
+use crate::op::{Address, Element, Entry, In, Ins, Instruction, Op, Outs};
 
 /// A row of the table in `instructions`, compiled for one choice of its specializations.
 pub trait Row {
@@ -113,6 +113,19 @@ impl<const COUNT: u32> Specialization<Outs> for Words<COUNT> {
 
     #[inline(always)]
     unsafe fn assume(registers: &mut Outs, holds: bool) {
+        if holds {
+            registers.1 = COUNT;
+        }
+    }
+}
+
+impl<const COUNT: u32> Specialization<Ins> for Words<COUNT> {
+    fn holds(registers: &Ins) -> bool {
+        registers.1 == COUNT
+    }
+
+    #[inline(always)]
+    unsafe fn assume(registers: &mut Ins, holds: bool) {
         if holds {
             registers.1 = COUNT;
         }

@@ -33,6 +33,7 @@ use super::registers::{array, copy_words, dispatch, folded, read_vec3};
 use super::trap::Trap;
 use crate::Error;
 use crate::ir::{Access, Effect, Operand};
+use crate::library::rotations;
 use crate::link::Linked;
 use crate::op::*;
 
@@ -100,6 +101,9 @@ instructions! {
             let [x, y, z] = zip(cpu.vec3(a), cpu.vec3(b), |a, b| a * b);
             cpu.set_float(dst, x + y + z);
         };
+        MulQuat { dst: Outs, a: Ins, b: Ins } => cpu.set_quat(dst, rotations::times(cpu.quat(a), cpu.quat(b)));
+        RotateVec3 { dst: Out3, rotation: Ins, vector: In3 } =>
+            cpu.set_vec3(dst, rotations::rotate(cpu.quat(rotation), cpu.vec3(vector)));
     }
 
     leaf Reads {
@@ -157,9 +161,9 @@ instructions! {
             cpu.set_bool(dst, cpu.field(field)?.cast().read());
         LoadFieldVec3 { dst: Out3, field: ObjectField } [field.object.is_self] =>
             cpu.set_vec3(dst, read_vec3(cpu.field(field)?));
-        /// This and `LoadFieldNarrow` read Rust fields that are narrower than a register.
-        LoadFieldF32 { dst: Out, field: ObjectField } =>
-            cpu.set_float(dst, cpu.field(field)?.cast::<f32>().read().into());
+        /// This and `LoadFieldNarrow` read Rust fields that are narrower than a register. This reads a row of them.
+        LoadFieldF32 { dst: Outs, field: ObjectField } [dst: Words<3>, dst: Words<4>] =>
+            cpu.widen_in(dst, cpu.field(field)?.cast());
         /// Reads a word of a `@fold` property through the fold table of the object's class.
         LoadFolded { dst: Out, object: Receiver, slot: u32, offset: u32 } [object.is_self] =>
             cpu.set(dst, folded(cpu.object(object)?, slot).0.add(offset as usize).cast().read());
@@ -214,7 +218,8 @@ instructions! {
             cpu.replace(cpu.field(field)?, src)?;
         StoreFieldVec3 { field: ObjectField, src: In3 } [field.object.is_self] =>
             cpu.field(field)?.cast().write(cpu.vec3(src));
-        StoreFieldF32 { field: ObjectField, src: In } => cpu.field(field)?.cast().write(cpu.float(src) as f32);
+        StoreFieldF32 { field: ObjectField, src: Ins } [src: Words<3>, src: Words<4>] =>
+            cpu.narrow_out(src, cpu.field(field)?.cast());
         /// `+=` and `-=` on a property.
         AddToFieldInt { field: ObjectField, src: In } [field.object.is_self] => {
             let place = cpu.field(field)?;
@@ -484,6 +489,8 @@ instructions! {
         Nothing {} => unreachable!("the linker takes it out");
         Clear { dst: Outs } => cpu.at(dst.0).write_bytes(0, dst.1 as usize);
         MoveMany { dst: Outs, src: Ins } => cpu.at(src.0).copy_to(cpu.at(dst.0), src.1 as usize);
+        QuatFromAxisAngle { dst: Outs, axis: In3, angle: In } =>
+            cpu.set_quat(dst, rotations::from_axis_angle(cpu.vec3(axis), cpu.float(angle)));
     }
 
     calling Reads {

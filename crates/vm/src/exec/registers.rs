@@ -8,8 +8,9 @@ use std::ptr::NonNull;
 use bpvm_object::raw::{self, ArrayCell, Slot};
 use bpvm_object::{Array, ClosureShape, Fault, FunctionValue, Heap, OutOfMemory, Selector, TypeId, Value, WORD};
 
+use crate::library::rotations::Quat;
 use crate::link::Linked;
-use crate::op::{Address, Entry, In, In3, Ins, Op, Out, Out3, Outs};
+use crate::op::{Address, Entry, F32_ROW, In, In3, Ins, Op, Out, Out3, Outs};
 
 const SMALL_WORDS: usize = 6;
 
@@ -62,6 +63,10 @@ impl Frame {
         fn int(self, src: In) -> i64 { self.word(src) as i64 }
         fn float(self, src: In) -> f64 { self.at(src.0).cast().read() }
         fn vec3(self, src: In3) -> [f64; 3] { read_vec3(self.at(src.0)) }
+        fn quat(self, src: Ins) -> Quat {
+            let [x, y, z] = read_vec3(self.at(src.0));
+            [x, y, z, self.at(src.0 + 3).cast().read_volatile()]
+        }
         /// The registers must not be written while the slice is in use.
         fn words<'a>(self, src: Ins) -> &'a [u64] { std::slice::from_raw_parts(self.at(src.0).as_ptr(), src.1 as usize) }
         fn set(self, dst: Out, word: u64) { self.at(dst.0).write(word) }
@@ -69,6 +74,19 @@ impl Frame {
         fn set_bool(self, dst: Out, value: bool) { self.set(dst, value.into()) }
         fn set_float(self, dst: Out, value: f64) { self.at(dst.0).cast().write(value) }
         fn set_vec3(self, dst: Out3, axes: [f64; 3]) { self.at(dst.0).cast().write(axes) }
+        fn set_quat(self, dst: Outs, parts: Quat) { self.at(dst.0).cast().write(parts) }
+        /// Copies a row of up to [`F32_ROW`] numbers from the heap.
+        fn widen_in(self, dst: Outs, source: NonNull<f32>) {
+            for part in 0..(dst.1 as usize).min(F32_ROW) {
+                self.at(dst.0).add(part).cast().write(f64::from(source.add(part).read_volatile()));
+            }
+        }
+        /// Copies such a row to the heap.
+        fn narrow_out(self, src: Ins, target: NonNull<f32>) {
+            for part in 0..(src.1 as usize).min(F32_ROW) {
+                target.add(part).write(self.at(src.0).add(part).cast::<f64>().read_volatile() as f32);
+            }
+        }
         /// Copies to the heap.
         fn copy_out(self, src: Ins, target: NonNull<u64>) { copy_words(self.at(src.0).as_ptr(), target.as_ptr(), src.1 as usize) }
         /// Copies from the heap.

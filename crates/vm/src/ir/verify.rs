@@ -21,6 +21,7 @@ impl Ir {
         let alike =
             |dst: Outs, src: Ins| dst.1 == src.1 && (0..dst.1).all(|word| all(ty(dst.0 + word), &[src.0 + word]));
         let vectors = |firsts: &[u32]| firsts.iter().all(|&first| all(Float, &[first, first + 1, first + 2]));
+        let quats = |firsts: &[u32]| firsts.iter().all(|&first| (0..4).all(|part| all(Float, &[first + part])));
         let reaches = |location: Location| match location.memory {
             Memory::Global(_) => true,
             Memory::Object(object) | Memory::Folded { object, .. } => ty(object.register) == Reference,
@@ -52,6 +53,11 @@ impl Ir {
             Op::AddVec3 { dst, a, b } | Op::SubVec3 { dst, a, b } => vectors(&[dst.0, a.0, b.0]),
             Op::ScaleVec3 { dst, a, b } => vectors(&[dst.0, a.0]) && all(Float, &[b.0]),
             Op::DotVec3 { dst, a, b } => vectors(&[a.0, b.0]) && all(Float, &[dst.0]),
+            Op::QuatFromAxisAngle { dst, axis, angle } => {
+                quats(&[dst.0]) && vectors(&[axis.0]) && all(Float, &[angle.0])
+            }
+            Op::MulQuat { dst, a, b } => quats(&[dst.0, a.0, b.0]),
+            Op::RotateVec3 { dst, rotation, vector } => quats(&[rotation.0]) && vectors(&[dst.0, vector.0]),
             Op::Load { from, .. } => reaches(from),
             Op::Store { to, src, barrier } => {
                 reaches(to) && barrier.is_some() == (src.0..src.0 + src.1).any(|word| ty(word) == Reference)

@@ -7,6 +7,7 @@ mod collections;
 mod general;
 mod reflection;
 mod retaining;
+pub mod rotations;
 mod sorting;
 mod strings;
 mod vectors;

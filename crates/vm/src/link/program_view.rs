@@ -11,6 +11,7 @@ use hashbrown::HashSet;
 
 use super::assumption::{Answer, Assumption, Global, Instances, PropertyLayout};
 use super::cache::SharedConstant;
+use crate::library::rotations::RotationFn;
 use crate::members::property;
 use crate::{Error, Machine};
 
@@ -122,7 +123,10 @@ impl<'m> ProgramView<'m> {
 
     /// The instructions in a function, for deciding whether to inline it. The code is right whichever way that goes.
     pub fn size(&self, function: FunctionId) -> usize {
-        self.machine.heap.schema().function(function).code.as_ref().map_or(0, |code| code.instrs.len())
+        let function = self.machine.heap.schema().function(function);
+        // One that becomes a single instruction is as small as a native.
+        let code = function.code.as_ref().filter(|_| RotationFn::of(function).is_none());
+        code.map_or(0, |code| code.instrs.len())
     }
 
     /// Makes a lookup whose answer is a function.

@@ -12,6 +12,9 @@ pub use crate::ir::{In, In3, InOut, Ins, Out, Out3, Outs, Receiver};
 /// deeper calls are allowed. Parameters follow.
 pub const HEADER: u32 = 4;
 
+/// The most `f32` fields that one instruction loads or stores.
+pub const F32_ROW: usize = 4;
+
 /// A property at a byte offset in an object's body.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ObjectField {

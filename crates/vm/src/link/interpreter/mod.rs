@@ -1,8 +1,9 @@
 //! The interpreter's back end: from the [IR](crate::ir) to the executable instructions of [`op`](crate::op).
 //!
 //! Dispatch is most of an interpreter's cost, so the aim is few instructions. `select` picks one for each of the IR's,
-//! `fuse` joins neighbours, and `copies` gets rid of moves. Then `stack_checks` breaks up long straight code, `allocate`
-//! gives each word a register, and `emit` lays the code out with its handlers and stack maps.
+//! `fuse` joins neighbours, `copies` gets rid of moves, and `rows` joins the loads and stores of a Rust vector. Then
+//! `stack_checks` breaks up long straight code, `allocate` gives each word a register, and `emit` lays the code out with its
+//! handlers and stack maps.
 
 mod allocate;
 mod check;
@@ -10,6 +11,7 @@ mod copies;
 mod emit;
 mod fuse;
 mod liveness;
+mod rows;
 mod select;
 mod stack_checks;
 
@@ -55,6 +57,7 @@ pub fn generate(ir: Ir, version: Version, machine: &Machine) -> Linked {
     if machine.config.cache {
         fuse::fuse(&mut code, |_| {});
         copies::reduce(&mut code);
+        rows::join(&mut code);
     }
     stack_checks::insert(&mut code);
     emit::emit(code, ir, version, machine)

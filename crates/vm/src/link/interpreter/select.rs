@@ -71,6 +71,9 @@ impl Selection<'_> {
             Ir::SubVec3 { dst, a, b } => Op::SubVec3 { dst, a, b },
             Ir::ScaleVec3 { dst, a, b } => Op::ScaleVec3 { dst, a, b },
             Ir::DotVec3 { dst, a, b } => Op::DotVec3 { dst, a, b },
+            Ir::QuatFromAxisAngle { dst, axis, angle } => Op::QuatFromAxisAngle { dst, axis, angle },
+            Ir::MulQuat { dst, a, b } => Op::MulQuat { dst, a, b },
+            Ir::RotateVec3 { dst, rotation, vector } => Op::RotateVec3 { dst, rotation, vector },
 
             Ir::SameText { dst, a, b } => Op::SameText { dst, a, b },
             Ir::SameObject { dst, a, b } => Op::SameObject { dst, a, b },
@@ -91,8 +94,8 @@ impl Selection<'_> {
 
             Ir::Load { dst, from } => self.load(dst, from),
             Ir::Store { to, src, barrier } => self.store(to, src, barrier),
-            Ir::LoadF32 { dst, object, offset } => Op::LoadFieldF32 { dst, field: field(object, offset) },
-            Ir::StoreF32 { object, offset, src } => Op::StoreFieldF32 { field: field(object, offset), src },
+            Ir::LoadF32 { dst, object, offset } => Op::LoadFieldF32 { dst: Outs(dst.0, 1), field: field(object, offset) },
+            Ir::StoreF32 { object, offset, src } => Op::StoreFieldF32 { field: field(object, offset), src: Ins(src.0, 1) },
             Ir::LoadNarrow { dst, object, offset, width } => {
                 Op::LoadFieldNarrow { width, dst, field: field(object, offset) }
             }

@@ -13,6 +13,7 @@ use bpvm_object::{ClassId, FunctionId, Kind, TypeId};
 use super::{Lowering, changes_self};
 use crate::Error;
 use crate::ir::{CallTarget, Ins, Op, Outs, Receiver, RuntimeCall, Var};
+use crate::library::rotations::RotationFn;
 use crate::library::{self, Implementation, Operands};
 use crate::link::assumption::Assumption;
 use crate::link::program_view::Declaration;
@@ -96,6 +97,13 @@ impl Lowering<'_> {
             _ => value,
         };
         self.code.push(Op::Return { src: returned.map_or(Ins::NONE, Var::inputs) });
+    }
+
+    /// The one instruction that does all the work of a function of the prelude, if there is one, and its result.
+    pub(super) fn instruction_for(&mut self, function: &Function, arguments: &[Var]) -> Option<(Op, Var)> {
+        let rotation = RotationFn::of(function).filter(|_| self.program.optimizes())?;
+        let result = self.var_of(function.result.as_ref()?);
+        Some((rotation.instruction(result, arguments[0], arguments[1])?, result))
     }
 
     pub(super) fn native_body(&mut self, id: FunctionId, function: &Function) {

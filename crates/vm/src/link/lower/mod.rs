@@ -154,7 +154,8 @@ impl Lowering<'_> {
         let site = Site { scope: self.code.ir.scopes.len() as u32, instr: 0 };
         self.code.ir.scopes.push(Scope { function: id, caller: exit.map(|_| self.code.site) });
         let (mut labels, mut arrivals) = (Vec::new(), Vec::new());
-        if let Some(code) = &function.code {
+        let instruction = self.instruction_for(&function, &registers);
+        if let Some(code) = function.code.as_ref().filter(|_| instruction.is_none()) {
             for local in &code.registers[registers.len()..] {
                 registers.push(self.var_of(&local.ty));
                 self.check_frame_size()?;
@@ -180,9 +181,13 @@ impl Lowering<'_> {
         let body = Body { code, registers, labels, arrivals, has_self, exact, exit, ..Body::default() };
         let outer = (std::mem::replace(&mut self.body, body), std::mem::replace(&mut self.code.site, site));
         self.inline_stack.push(id);
-        match &function.code {
-            None => self.native_body(id, &function),
-            Some(code) => {
+        match (instruction, &function.code) {
+            (Some((op, result)), _) => {
+                self.code.push(op);
+                self.leave(Some(result), &function);
+            }
+            (None, None) => self.native_body(id, &function),
+            (None, Some(code)) => {
                 if is_defer(&function) {
                     self.code.runtime(None, RuntimeCall::PopDefer, &[]);
                 }

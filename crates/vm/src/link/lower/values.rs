@@ -1,6 +1,6 @@
 //! Constants, operators, tests and the instructions that build values.
 
-use bpvm_bytecode::{Comparison, Constant, FormatSpec, Piece, Reg, Type, UnaryOp};
+use bpvm_bytecode::{BinaryOp, Comparison, Constant, FormatSpec, Piece, Reg, Type, UnaryOp};
 use bpvm_object::{ClassId, Kind, Root, TypeId};
 
 use super::Lowering;
@@ -9,6 +9,8 @@ use crate::ir::{FormatPart, Op, Out, RuntimeCall, Var};
 
 /// A constant of more words than this is copied from the heap, not spelled out in instructions.
 const SPELLED_OUT_WORDS: u32 = 16;
+/// A struct of up to this many numbers is compared field by field.
+const COMPARED_FIELDS: usize = 4;
 
 impl Lowering<'_> {
     pub(super) fn constant(&mut self, dst: Var, constant: &Constant) -> Result<(), Error> {
@@ -84,6 +86,7 @@ impl Lowering<'_> {
             Kind::String => self.code.push(Op::SameText { dst: same.output(), a, b }),
             Kind::Object(_) | Kind::Interface(_) => self.code.push(Op::SameObject { dst: same.output(), a, b }),
             Kind::Optional(_) | Kind::DataEnum => self.compare_tagged(same, left, right),
+            Kind::Struct if self.is_few_numbers(left.ty) => self.compare_fields(same, left, right),
             Kind::Any | Kind::Struct | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {
                 self.code.runtime(Some(same), RuntimeCall::Equal, &[left, right])
             }
@@ -91,6 +94,30 @@ impl Lowering<'_> {
         if op == Comparison::NotEqual {
             self.unary(UnaryOp::Not, result, same);
         }
+    }
+
+    /// Whether a struct is like a vector, and so is worth comparing without a call.
+    fn is_few_numbers(&self, ty: TypeId) -> bool {
+        let fields = self.program.type_info(ty).structure().own_properties();
+        (1..=COMPARED_FIELDS).contains(&fields.len())
+            && fields.iter().all(|field| matches!(field.ty, TypeId::INT | TypeId::FLOAT))
+    }
+
+    fn compare_fields(&mut self, same: Var, left: Var, right: Var) {
+        let structure = self.program.type_info(left.ty).structure().clone();
+        let mut so_far = None;
+        for field in structure.own_properties() {
+            let [a, b] = [left, right].map(|whole| self.part(whole, field.offset as u32, field.ty).0);
+            let mut is_same = self.code.bool();
+            self.compare(Comparison::Equal, is_same, a, b);
+            if let Some(earlier) = so_far {
+                let both = self.code.bool();
+                self.code.binary(BinaryOp::BitAnd, both, earlier, is_same);
+                is_same = both;
+            }
+            so_far = Some(is_same);
+        }
+        self.code.copy(same, so_far.expect("it has a field"));
     }
 
     pub(super) fn is_none(&mut self, dst: Var, src: Var) {
