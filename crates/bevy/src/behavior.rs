@@ -38,13 +38,12 @@ pub struct Behavior {
     linked: Option<Entity>,
 }
 
-/// The behaviour of an entity.
+/// The behaviour of an entity. It is not `Clone`, so that Bevy's copy of an entity gets a behaviour of its own.
 #[derive(Component)]
 pub struct Instance {
     pub behavior: Handle<Behavior>,
-    pub actor: Handle<Actor>,
     /// The transform that was last copied in or out, which tells whether the game or a script has changed it since.
-    pub copied: Option<Transform>,
+    pub copied: Option<transforms::Bits>,
 }
 
 /// Marks an entity whose behaviour could not be made. It is tried again after the next reload.
@@ -72,17 +71,6 @@ impl Behavior {
     /// Runs in each step of `FixedUpdate`. `dt` is the step's length in seconds.
     #[bpvm(overridable)]
     fn fixed_tick(&self, _dt: f64) {}
-}
-
-impl Instance {
-    fn new(behavior: &Handle<Behavior>) -> Self {
-        Self { behavior: behavior.clone(), actor: behavior.upcast(), copied: None }
-    }
-
-    /// It is not `Clone`, so that Bevy's copy of an entity gets a behaviour of its own.
-    pub fn share(&self) -> Self {
-        Self::new(&self.behavior)
-    }
 }
 
 /// The behaviour of an entity, once it has been attached. Use it in [`with_scripts`](crate::with_scripts).
@@ -167,8 +155,7 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let behavior = class.create_with(cx, properties)?;
     if behavior.is_alive(cx) {
         link(cx, &behavior)?;
-        let instance = Instance::new(&behavior);
-        return transforms::read(cx, &instance).and_then(|transform| transforms::write(cx, &instance, &transform));
+        return transforms::read(cx, &behavior).map(drop);
     }
     // It has destroyed itself in `construct()`. This fails only if it has despawned the entity too.
     _ = cx.state::<World>()?.try_despawn(entity);
@@ -199,10 +186,10 @@ pub(crate) fn relink_after_reload(cx: &mut Context) -> Result<()> {
         world.entity_mut(entity).remove::<Unattached>();
     }
     let mut query = world.query_filtered::<(Entity, &Script, &Instance), Allow<Disabled>>();
-    let pairs: Vec<_> = query.iter(world).map(|(entity, script, it)| (entity, script.clone(), it.share())).collect();
-    for (entity, script, instance) in pairs {
+    let pairs: Vec<_> = query.iter(world).map(|(entity, script, it)| (entity, script.clone(), it.behavior.clone())).collect();
+    for (entity, script, behavior) in pairs {
         // The entity stays, since it may hold much else.
-        if instance.behavior.borrow(cx).is_err() && cx.find_class::<Behavior>(&script.class).is_err() {
+        if behavior.borrow(cx).is_err() && cx.find_class::<Behavior>(&script.class).is_err() {
             cx.state::<World>()?.entity_mut(entity).remove::<Instance>();
         }
     }
@@ -216,10 +203,10 @@ pub(crate) fn relink_after_restore(cx: &mut Context) -> Result<()> {
     link_new(cx)?;
     let world = cx.state::<World>()?;
     let mut query = world.query_filtered::<(Entity, &Instance), Allow<Disabled>>();
-    let pairs: Vec<_> = query.iter(world).map(|(entity, it)| (entity, it.share())).collect();
-    for (entity, instance) in pairs {
-        if instance.behavior.is_alive(cx) {
-            note_first_position(cx, &instance.behavior, entity)?;
+    let pairs: Vec<_> = query.iter(world).map(|(entity, it)| (entity, it.behavior.clone())).collect();
+    for (entity, behavior) in pairs {
+        if behavior.is_alive(cx) {
+            note_first_position(cx, &behavior, entity)?;
         } else {
             cx.state::<World>()?.entity_mut(entity).remove::<Instance>();
         }
@@ -249,8 +236,8 @@ fn link(cx: &mut Context, behavior: &Handle<Behavior>) -> Result<Entity> {
     behavior.borrow_mut(cx)?.linked = Some(entity);
     note_first_position(cx, behavior, entity)?;
 
-    let instance = Instance::new(behavior);
-    let (script, name) = (Script::new(behavior.class(cx)?.name()), instance.actor.borrow(cx)?.name.clone());
+    let instance = Instance { behavior: behavior.clone(), copied: None };
+    let (script, name) = (Script::new(behavior.class(cx)?.name()), behavior.upcast::<Actor>().borrow(cx)?.name.clone());
     let world = cx.state::<World>()?;
     let Ok(mut in_world) = world.get_entity_mut(entity) else {
         world.resource_mut::<Detached>().0.push((entity, instance.behavior));

@@ -3,10 +3,10 @@
 use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
 use bpvm::define::{Accessor, Function};
-use bpvm::{Builder, Context, Error, Result, Type};
+use bpvm::{Builder, Context, Error, Handle, Result, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::behavior::{self, Instance, behavior_of};
+use crate::behavior::{self, Behavior, Instance, behavior_of};
 use crate::transforms::{self, ScriptTransform};
 
 /// An entity of the game. It stays itself after it has been despawned, and never comes to mean another.
@@ -86,14 +86,14 @@ fn set_name(world: &mut World, entity: ScriptEntity, name: Option<String>) -> Re
 }
 
 /// While scripts run, the transform of an entity that has a behaviour is that behaviour's property.
-fn live_instance(cx: &mut Context, entity: ScriptEntity) -> Result<Option<Instance>> {
-    let instance = entity.in_world(cx.state()?)?.get::<Instance>().map(Instance::share);
-    Ok(instance.filter(|instance| instance.behavior.is_alive(cx)))
+fn live_behavior(cx: &mut Context, entity: ScriptEntity) -> Result<Option<Handle<Behavior>>> {
+    let behavior = entity.in_world(cx.state()?)?.get::<Instance>().map(|instance| instance.behavior.clone());
+    Ok(behavior.filter(|behavior| behavior.is_alive(cx)))
 }
 
 fn transform(cx: &mut Context, entity: ScriptEntity) -> Result<ScriptTransform> {
-    let transform = match live_instance(cx, entity)? {
-        Some(instance) => Some(transforms::read(cx, &instance)?),
+    let transform = match live_behavior(cx, entity)? {
+        Some(behavior) => Some(transforms::read(cx, &behavior)?),
         None => entity.in_world(cx.state()?)?.get::<Transform>().copied(),
     };
     transform
@@ -103,8 +103,8 @@ fn transform(cx: &mut Context, entity: ScriptEntity) -> Result<ScriptTransform> 
 
 fn set_transform(cx: &mut Context, entity: ScriptEntity, transform: ScriptTransform) -> Result<()> {
     let transform = transforms::to_bevy(transform);
-    if let Some(instance) = live_instance(cx, entity)? {
-        return transforms::write(cx, &instance, &transform);
+    if let Some(behavior) = live_behavior(cx, entity)? {
+        return transforms::write(cx, &behavior, &transform);
     }
     let mut entity = entity.in_world(cx.state()?)?;
     match entity.get_mut::<Transform>() {

@@ -6,9 +6,9 @@
 
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_math::{DVec3, Quat, Vec3};
+use bevy_math::{Quat, Vec3};
 use bevy_transform::components::Transform;
-use bpvm::{Context, Result};
+use bpvm::{Actor, Context, Handle, Result};
 
 use crate::behavior::{Behavior, Instance};
 
@@ -22,69 +22,74 @@ pub fn to_bevy(ScriptTransform { translation, rotation, scale }: ScriptTransform
     Transform { translation, rotation, scale }
 }
 
-pub fn read(cx: &Context, instance: &Instance) -> Result<Transform> {
-    let position = instance.actor.borrow(cx)?.position.to_array();
-    Ok(moved_to(instance.behavior.borrow(cx)?, position))
+/// The ten numbers of a transform. Unlike floats they compare quickly, and JSON has a form for each.
+pub type Bits = [u32; 10];
+
+#[inline]
+pub fn to_bits(Transform { translation: t, rotation: r, scale: s }: &Transform) -> Bits {
+    [r.x, r.y, r.z, r.w, t.x, t.y, t.z, s.x, s.y, s.z].map(f32::to_bits)
 }
 
-pub fn write(cx: &mut Context, instance: &Instance, transform: &Transform) -> Result<()> {
-    let position = transform.translation.as_dvec3();
-    let behavior = instance.behavior.borrow_mut(cx)?;
-    (behavior.transform, behavior.mirrored_position) = (to_script(*transform), position);
-    instance.actor.borrow_mut(cx)?.position = position.to_array().into();
+pub fn from_bits(bits: Bits) -> Transform {
+    let numbers = bits.map(f32::from_bits);
+    Transform {
+        rotation: Quat::from_slice(&numbers[..4]),
+        translation: Vec3::from_slice(&numbers[4..7]),
+        scale: Vec3::from_slice(&numbers[7..]),
+    }
+}
+
+/// A behaviour's transform. It and the actor's `position` are first made to agree.
+#[inline(always)]
+pub fn read(cx: &mut Context, behavior: &Handle<Behavior>) -> Result<Transform> {
+    let (behavior, actor) = behavior.borrow_with_base::<Actor>(cx)?;
+    if actor.position.to_array() != behavior.mirrored_position.to_array() {
+        std::hint::cold_path();
+        behavior.transform.translation = actor.position.as_vec3().to_array().into();
+    }
+    mirror_position(behavior, actor);
+    Ok(to_bevy(behavior.transform))
+}
+
+pub fn write(cx: &mut Context, behavior: &Handle<Behavior>, transform: &Transform) -> Result<()> {
+    let (behavior, actor) = behavior.borrow_with_base::<Actor>(cx)?;
+    behavior.transform = to_script(*transform);
+    mirror_position(behavior, actor);
     Ok(())
 }
 
-/// A behaviour's transform, which is at its actor's `position` if a script has assigned that.
-#[inline]
-fn moved_to(behavior: &Behavior, position: [f64; 3]) -> Transform {
-    let (mut transform, position) = (to_bevy(behavior.transform), DVec3::from_array(position));
-    if position != behavior.mirrored_position {
-        transform.translation = position.as_vec3();
-    }
-    transform
-}
-
-/// Makes a behaviour's transform and its `position` agree, and gives the transform.
-#[inline]
-fn settle(cx: &mut Context, instance: &Instance) -> Result<Transform> {
-    let position = instance.actor.borrow(cx)?.position.to_array();
-    let behavior = instance.behavior.borrow_mut(cx)?;
-    let transform = moved_to(behavior, position);
-    let position = transform.translation.as_dvec3();
-    (behavior.transform.translation, behavior.mirrored_position) = (transform.translation, position);
-    instance.actor.borrow_mut(cx)?.position = position.to_array().into();
-    Ok(transform)
+#[inline(always)]
+fn mirror_position(behavior: &mut Behavior, actor: &mut Actor) {
+    let position = behavior.transform.translation.as_dvec3();
+    (behavior.mirrored_position, actor.position) = (position, position.to_array().into());
 }
 
 /// It compares values, since Bevy's change detection misses a system that bypasses it.
 pub fn copy_in(cx: &mut Context, world: &mut World) {
-    for (mut instance, transform) in world.query_filtered::<(&mut Instance, &Transform), Allow<Disabled>>().iter_mut(world) {
-        if instance.copied != Some(*transform) {
-            instance.copied = Some(*transform);
+    let mut query = world.query_filtered::<(&mut Instance, &Transform), Allow<Disabled>>();
+    query.iter_mut(world).for_each(|(mut instance, transform)| {
+        if instance.copied != Some(to_bits(transform)) {
+            instance.copied = Some(to_bits(transform));
             // It fails for a behaviour that has been destroyed, which `copy_out` deals with.
-            _ = write(cx, &instance, transform);
+            _ = write(cx, &instance.behavior, transform);
         }
-    }
+    });
 }
 
 /// Gives the entities whose behaviours have been destroyed.
 pub fn copy_out(cx: &mut Context, world: &mut World) -> Vec<Entity> {
     let mut orphans = Vec::new();
     let mut query = world.query_filtered::<(Entity, &mut Instance, Option<&mut Transform>), Allow<Disabled>>();
-    for (entity, mut instance, transform) in query.iter_mut(world) {
+    query.iter_mut(world).for_each(|(entity, mut instance, transform)| {
         let instance = instance.bypass_change_detection();
-        let Ok(new) = settle(cx, instance) else {
-            orphans.push(entity);
-            continue;
-        };
+        let Ok(new) = read(cx, &instance.behavior) else { return orphans.push(entity) };
         // If scripts have left it alone, a native may have changed the component meanwhile.
-        if instance.copied != Some(new) {
-            instance.copied = Some(new);
+        if instance.copied != Some(to_bits(&new)) {
+            instance.copied = Some(to_bits(&new));
             if let Some(mut transform) = transform {
                 transform.set_if_neq(new);
             }
         }
-    }
+    });
     orphans
 }

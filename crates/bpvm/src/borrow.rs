@@ -83,6 +83,22 @@ impl<T: Native> Handle<T> {
         // SAFETY: invariant 1.
         Ok(unsafe { part(object)?.as_mut() })
     }
+
+    /// The object's `T` and the part of one of its ancestors, to change together.
+    #[inline(always)]
+    pub fn borrow_with_base<'a, Base: Native>(&self, cx: &'a mut Context) -> Result<(&'a mut T, &'a mut Base)>
+    where
+        T: IsA<Base>,
+    {
+        if TypeId::of::<T>() == TypeId::of::<Base>() {
+            return Err(Error::of_kind(ErrorKind::Type, format_args!("`{}` is not its own base", T::NAME)));
+        }
+        let object = self.object(cx.heap())?;
+        object.shade_native_parts();
+        let (mut own, mut base) = (part(object)?, part(object)?);
+        // SAFETY: invariant 1, and parts of distinct types are distinct.
+        Ok(unsafe { (own.as_mut(), base.as_mut()) })
+    }
 }
 
 /// # Host state

@@ -1,10 +1,53 @@
 //! A frame, in its three parts: the clock moves, each member of the world takes a turn, and the tasks that are due resume.
 //! `step` runs them together, and a host that has several kinds of update runs them apart.
 
-use bpvm_object::{ClassId, Selector, Value};
+use bpvm_object::{ClassId, Object, Selector, Value};
 
 use crate::tasks::OnError;
 use crate::{Error, Machine, Target, Turn, World};
+
+/// A walk through the members that existed when it began, which passes over those that get no turn.
+pub(crate) struct Round {
+    /// If there is one, only its instances get turns.
+    class: Option<ClassId>,
+    next: usize,
+    end: usize,
+    saw_destroyed: bool,
+}
+
+impl Round {
+    /// `member_at` gives the member at a position, unless that has been destroyed.
+    #[inline(always)]
+    pub fn next<'m>(
+        &mut self,
+        machine: &Machine,
+        member_at: impl Fn(usize) -> Option<Object<'m>>,
+    ) -> Option<Object<'m>> {
+        while self.next < self.end {
+            self.next += 1;
+            let Some(member) = member_at(self.position()) else {
+                self.saw_destroyed = true;
+                continue;
+            };
+            let is_left_out = self.class.is_some_and(|class| !member.class().is_child_of(machine.heap.class(class)));
+            if !is_left_out && !machine.world.is_paused(member) {
+                return Some(member);
+            }
+        }
+        None
+    }
+
+    /// Makes it give the last member again.
+    pub fn put_back(&mut self) {
+        self.next -= 1;
+    }
+
+    /// The position of the member that it gave last.
+    #[inline(always)]
+    fn position(&self) -> usize {
+        self.next - 1
+    }
+}
 
 impl Machine {
     /// Runs one frame to its end, and returns every error in it. Only an error that
@@ -118,25 +161,24 @@ impl Machine {
 
     /// Gives a turn to each member that exists now, is of the class if there is one, and is not paused.
     fn give_turns(&mut self, turn: Turn, class: Option<ClassId>, dt: f64, on_error: OnError<'_>) -> Result<(), Error> {
-        let mut saw_destroyed = false;
-        for position in 0..self.world.list(&self.heap).len() {
-            let Some(member) = self.world.member(&self.heap, position) else {
-                saw_destroyed = true;
-                continue;
-            };
-            let is_left_out = class.is_some_and(|class| !member.class().is_child_of(self.heap.class(class)));
-            if is_left_out || self.world.is_paused(member) {
-                continue;
-            }
+        let mut round = Round { class, next: 0, end: self.world.list(&self.heap).len(), saw_destroyed: false };
+        loop {
+            self.collect_if_due();
+            let Some(member) = round.next(self, |position| self.world.member(&self.heap, position)) else { break };
+            let is_plain = self.has_plain_turn(member, turn.advance);
             let (is_first, has_connections) = (member.raise_flag(World::HAD_TURN), member.class().has_connections);
             let outer = self.begin_turn();
-            let taken = self.take_turn(position, turn, is_first, has_connections, dt);
+            let taken = if is_plain {
+                self.give_plain_turns(&mut round, turn.advance, dt)
+            } else {
+                self.take_turn(round.position(), turn, is_first, has_connections, dt)
+            };
             if let Err(mut error) = self.end_turn(outer, taken) {
-                self.note_failed_turn(position, &mut error);
+                self.note_failed_turn(round.position(), &mut error);
                 on_error(self, error)?;
             }
         }
-        if saw_destroyed && let Err(fault) = self.sweep_members() {
+        if round.saw_destroyed && let Err(fault) = self.sweep_members() {
             on_error(self, fault)?;
         }
         Ok(())

@@ -72,14 +72,25 @@ impl Meter {
     /// Pays for the one unit that overdrew the slice, and starts another.
     #[cold]
     pub fn refill(&mut self) -> Result<(), Error> {
+        self.start_slice()
+    }
+
+    /// [`Meter::refill`], for where that is the usual case.
+    #[inline(always)]
+    pub fn start_slice(&mut self) -> Result<(), Error> {
         self.slice = 0;
         self.interrupt.check()?;
         let taken = self.reserve.map_or(SLICE, |reserve| reserve.min(SLICE));
         if taken == 0 {
-            return Err(Error::new(ErrorKind::Fuel, "out of fuel: the limit on calls and loop turns was reached"));
+            return Err(out_of_fuel());
         }
         self.reserve = self.reserve.map(|reserve| reserve - taken);
         self.slice = taken as i64 - 1;
         Ok(())
     }
+}
+
+#[cold]
+fn out_of_fuel() -> Error {
+    Error::new(ErrorKind::Fuel, "out of fuel: the limit on calls and loop turns was reached")
 }

@@ -53,6 +53,14 @@ impl Machine {
         OuterFuel(Some(self.switch_fuel(allowance)))
     }
 
+    /// Ends one turn and begins the next, without going back to the fuel of the code round them, and pays for its call.
+    #[inline(always)]
+    pub(crate) fn pay_for_next_turn(&mut self) -> Result<(), Error> {
+        let Some(allowance) = self.config.turn_fuel else { return self.meter.burn() };
+        self.switch_fuel(allowance);
+        self.meter.start_slice()
+    }
+
     /// For a task that is about to be resumed.
     #[inline(always)]
     pub(crate) fn begin_turn_of(&mut self, task: u32) -> OuterFuel {

@@ -11,6 +11,7 @@ use bpvm::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::entity::SpawnedByScript;
+use crate::transforms::{Bits, from_bits, to_bits};
 use crate::{Script, ScriptEntity};
 
 /// The entities that existed at a save.
@@ -29,8 +30,7 @@ struct Description {
     name: Option<String>,
     class: Option<String>,
     is_spawned_by_script: bool,
-    /// The bits of the ten numbers of its transform. JSON has no form for NaN.
-    transform: Option<[u32; 10]>,
+    transform: Option<Bits>,
 }
 
 pub struct Mapper<'a> {
@@ -209,17 +209,4 @@ fn unpaired_by<'a, K: Eq + Hash>(
         groups.entry(key(it)).or_default().1.push(it.id.0);
     }
     groups
-}
-
-fn to_bits(Transform { translation: t, rotation: r, scale: s }: &Transform) -> [u32; 10] {
-    [t.x, t.y, t.z, r.x, r.y, r.z, r.w, s.x, s.y, s.z].map(f32::to_bits)
-}
-
-fn from_bits(bits: [u32; 10]) -> Transform {
-    let numbers = bits.map(f32::from_bits);
-    Transform {
-        translation: bevy_math::Vec3::from_slice(&numbers[..3]),
-        rotation: bevy_math::Quat::from_slice(&numbers[3..7]),
-        scale: bevy_math::Vec3::from_slice(&numbers[7..]),
-    }
 }

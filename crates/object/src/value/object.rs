@@ -198,10 +198,13 @@ impl<'h> Object<'h> {
     /// The address of a native part.
     #[inline]
     pub fn native_part<T: 'static>(self) -> Option<NonNull<T>> {
-        let block = self.block().ok()?;
-        let (offset, _) = block.structure.natives.iter().find(|(_, part)| part.is::<T>())?;
+        if self.slot().header.state.get() == State::Released {
+            return None;
+        }
+        // The host mostly asks for the parts of its own classes, which come last.
+        let (offset, _) = self.class().structure.natives.iter().rfind(|(_, part)| part.is::<T>())?;
         // SAFETY: the part is inside the body.
-        Some(unsafe { block.data.add(*offset) }.cast())
+        Some(unsafe { self.slot().data.get().add(*offset) }.cast())
     }
 
     /// A native part, for the host's code to save.

@@ -236,24 +236,40 @@ impl Machine {
         }
     }
 
-    /// Runs a function to its end, and puts the stack back as it was whatever happens.
+    /// Runs a function to its end.
     ///
     /// # Safety
     /// `frame` is the stack's next, and holds the callee's arguments.
     #[inline(always)]
     pub(super) unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
+        // SAFETY: the caller's promise, and the frame has its header by the time that this runs.
+        let call = |machine: &mut Self| unsafe {
+            machine.meter.burn()?;
+            let entry = machine.within_depth(callee.entry(), frame.int(In(header::LEVELS_LEFT)))?;
+            machine.interpret(entry, frame)
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.run_in(frame, call) }
+    }
+
+    /// Makes a frame that of a call from Rust while `run` runs, and puts the stack back as it was whatever happens.
+    ///
+    /// # Safety
+    /// `frame` is the stack's next, and `run` starts script only in that frame.
+    #[inline(always)]
+    pub(super) unsafe fn run_in(
+        &mut self,
+        frame: Frame,
+        run: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         if self.stack.nesting > NATIVE_CALL_DEPTH {
             let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");
             return Err(Error::new(ErrorKind::Depth, limit));
         }
-        self.meter.burn()?;
         // SAFETY: the caller's promise.
         let outer = unsafe { self.stack.push_entry(frame) }?;
-        // SAFETY: the frame is whole. Rust code runs only at recorded stops, so a panic leaves every frame as mapped.
-        let result = catch_panic(|| unsafe {
-            let entry = self.within_depth(callee.entry(), frame.int(In(header::LEVELS_LEFT)))?;
-            self.interpret(entry, frame)
-        });
+        // Rust code runs only at recorded stops, so a panic leaves every frame as mapped.
+        let result = catch_panic(|| run(self));
         let result = result.unwrap_or_else(|message| Err(self.panicked(&message)));
         // SAFETY: this is the innermost call from Rust, and nothing has run since it failed.
         let result = result.or_else(|error| unsafe { self.recover(error, frame) });

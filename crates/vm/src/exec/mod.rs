@@ -2,7 +2,8 @@
 //! calls in `tasks`, whose modules state their own invariants.
 //!
 //! # The way of a call
-//! 1. Rust calls script through `inbound`, which writes the arguments into a new frame on the `stack`.
+//! 1. Rust calls script through `inbound`, which writes the arguments into a new frame on the `stack`. A game's
+//!    ticks go through `turns`, where many share one frame.
 //! 2. The `driver` calls the handler of the first instruction. A handler is a row of the table in `instructions`. It
 //!    does its work and goes on to the next instruction's, as `dispatch` explains.
 //! 3. A call instruction's handler writes the callee's header and goes on at its entry point. If the callee is not linked
@@ -43,6 +44,7 @@ mod resume;
 pub mod stack;
 mod thread_stack;
 mod trap;
+mod turns;
 
 pub use cpu::{Handler, IS_THREADED};
 pub use instructions::{Op, handler_for};

@@ -23,6 +23,8 @@ pub struct Linked {
     pub argument_words: u32,
     /// A call from Rust can skip it.
     pub does_nothing: bool,
+    /// It is a method whose one parameter is a float, and it does not wait, so it can be a member's whole turn.
+    pub takes_only_dt: bool,
     /// See [`Ir::record_types`](crate::ir::Ir::record_types).
     pub record_types: Vec<Option<TypeId>>,
     /// [`Op::Header`], then the code. They are cells so that a call can be given its callee.

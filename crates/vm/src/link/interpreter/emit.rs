@@ -78,6 +78,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
     let linked = Linked {
         version,
         does_nothing: does_nothing(&ir.function),
+        takes_only_dt: ir.function.runs_on_object() && ir.params == [TypeId::FLOAT] && !ir.function.is_async,
         function: ir.function,
         params: ir.params.into(),
         result: ir.result,

@@ -1,0 +1,76 @@
+//! Gives many members their turns within one call from Rust. They share its frame, so a turn costs little more than a call
+//! from script does. See [`exec`](super) for the invariants.
+
+use bpvm_object::raw;
+use bpvm_object::{Object, Selector};
+
+use super::registers::{array, dispatch, header, owner_of};
+use crate::frame::Round;
+use crate::op::{Entry, HEADER, In, Out};
+use crate::{Error, Machine, World};
+
+/// `self` and `dt`.
+const ARGUMENT_WORDS: u32 = 2;
+
+impl Machine {
+    /// Whether a member's turn is nothing but a call of a method that is linked, and that does not wait.
+    pub(crate) fn has_plain_turn(&self, member: Object<'_>, method: Selector) -> bool {
+        self.plain_turn(member, method).is_some()
+    }
+
+    /// Gives turns, from the member that the round gave last, for as long as each [has a plain one](Self::has_plain_turn).
+    /// It stops early when a collection is due, and at a failure, which is that of the member that the round then gave last.
+    #[inline(never)]
+    pub(crate) fn give_plain_turns(&mut self, round: &mut Round, method: Selector, dt: f64) -> Result<(), Error> {
+        let (frame, members) = (self.stack.next_frame(ARGUMENT_WORDS)?, self.world.list(&self.heap).word());
+        let outer = self.stack.stop;
+        let give_all = |machine: &mut Self| {
+            round.put_back();
+            // SAFETY: the world keeps its array while a call runs, and the elements are objects or `none`. Nothing
+            // collects between finding a member and entering its method, which takes `self` and a float. A call leaves
+            // the header of its frame as it found it.
+            unsafe {
+                let (members, levels_left) = (array(members), frame.int(In(header::LEVELS_LEFT)));
+                loop {
+                    let member_at = |position: usize| {
+                        let is_there = position < members.len.get();
+                        let word = if is_there { members.data.get().cast::<u64>().add(position).read() } else { 0 };
+                        (!raw::is_gone(word)).then(|| Object::from_word(&machine.heap, word))
+                    };
+                    let Some(member) = round.next(machine, member_at) else { return Ok(()) };
+                    let Some(entry) = machine.plain_turn(member, method) else {
+                        round.put_back();
+                        return Ok(());
+                    };
+                    if owner_of(entry).get().does_nothing {
+                        continue;
+                    }
+                    frame.set(Out(HEADER), member.word());
+                    frame.set_float(Out(HEADER + 1), dt);
+                    machine.pay_for_next_turn()?;
+                    let entry = machine.within_depth(entry, levels_left)?;
+                    machine.interpret(entry, frame)?;
+                    // The call is over, so no trace or collection may find it on the stack.
+                    machine.stack.stop = outer;
+                    if machine.heap.collection_is_due() {
+                        return Ok(());
+                    }
+                }
+            }
+        };
+        // SAFETY: the frame is the stack's next, and each call that is made in it has its arguments.
+        unsafe { self.run_in(frame, give_all) }
+    }
+
+    #[inline(always)]
+    fn plain_turn(&self, member: Object<'_>, method: Selector) -> Option<Entry> {
+        if !member.has_flag(World::HAD_TURN) || member.class().has_connections {
+            return None;
+        }
+        // SAFETY: the word is an object, and what a dispatch table holds is linked.
+        unsafe {
+            let entry = dispatch(member.word(), method)?;
+            owner_of(entry).get().takes_only_dt.then_some(entry)
+        }
+    }
+}
