@@ -43,7 +43,7 @@ pub fn from_bits(bits: Bits) -> Transform {
 #[inline(always)]
 pub fn read(cx: &mut Context, behavior: &Handle<Behavior>) -> Result<Transform> {
     let (behavior, actor) = behavior.borrow_with_base::<Actor>(cx)?;
-    if actor.position.to_array() != behavior.mirrored_position.to_array() {
+    if differ(actor.position.to_array().map(f64::to_bits), behavior.mirrored_position.to_array().map(f64::to_bits)) {
         std::hint::cold_path();
         behavior.transform.translation = actor.position.as_vec3().to_array().into();
     }
@@ -64,12 +64,28 @@ fn mirror_position(behavior: &mut Behavior, actor: &mut Actor) {
     (behavior.mirrored_position, actor.position) = (position, position.to_array().into());
 }
 
+/// Says whether a transform differs from the one that was copied last, and takes its place if so.
+#[inline(always)]
+fn note_change(copied: &mut Option<Bits>, transform: &Transform) -> bool {
+    let new = to_bits(transform);
+    let has_changed = copied.is_none_or(|old| differ(old, new));
+    if has_changed {
+        *copied = Some(new);
+    }
+    has_changed
+}
+
+/// `!=` on arrays calls `memcmp`, which takes several times as long.
+#[inline(always)]
+fn differ<T: PartialEq, const N: usize>(a: [T; N], b: [T; N]) -> bool {
+    (0..N).fold(false, |differs, at| differs | (a[at] != b[at]))
+}
+
 /// It compares values, since Bevy's change detection misses a system that bypasses it.
 pub fn copy_in(cx: &mut Context, world: &mut World) {
     let mut query = world.query_filtered::<(&mut Instance, &Transform), Allow<Disabled>>();
     query.iter_mut(world).for_each(|(mut instance, transform)| {
-        if instance.copied != Some(to_bits(transform)) {
-            instance.copied = Some(to_bits(transform));
+        if note_change(&mut instance.bypass_change_detection().copied, transform) {
             // It fails for a behaviour that has been destroyed, which `copy_out` deals with.
             _ = write(cx, &instance.behavior, transform);
         }
@@ -80,16 +96,13 @@ pub fn copy_in(cx: &mut Context, world: &mut World) {
 pub fn copy_out(cx: &mut Context, world: &mut World) -> Vec<Entity> {
     let mut orphans = Vec::new();
     let mut query = world.query_filtered::<(Entity, &mut Instance, Option<&mut Transform>), Allow<Disabled>>();
-    query.iter_mut(world).for_each(|(entity, mut instance, transform)| {
+    for (entity, mut instance, transform) in query.iter_mut(world) {
         let instance = instance.bypass_change_detection();
-        let Ok(new) = read(cx, &instance.behavior) else { return orphans.push(entity) };
+        let Ok(new) = read(cx, &instance.behavior) else { orphans.push(entity); continue; };
         // If scripts have left it alone, a native may have changed the component meanwhile.
-        if instance.copied != Some(to_bits(&new)) {
-            instance.copied = Some(to_bits(&new));
-            if let Some(mut transform) = transform {
-                transform.set_if_neq(new);
-            }
+        if note_change(&mut instance.copied, &new) && let Some(mut transform) = transform {
+            transform.set_if_neq(new);
         }
-    });
+    }
     orphans
 }

@@ -285,7 +285,7 @@ pub(crate) fn new_object<T: Native>(heap: &object::Heap, value: T) -> Result<obj
 
 #[inline(always)]
 fn part<T: Native>(object: object::Object<'_>) -> Result<NonNull<T>> {
-    object.native_part().ok_or_else(|| missing_part(T::NAME))
+    T::PARTS.checked_sub(1).and_then(|position| object.native_part(position)).ok_or_else(|| missing_part(T::NAME))
 }
 
 #[cold]

@@ -44,6 +44,7 @@ pub struct Component {
 impl Native for Object {
     type Parent = Self;
     const NAME: &'static str = "Object";
+    const PARTS: usize = 0;
 
     fn describe(_: &mut ClassBuilder<'_, Self>) {}
 }

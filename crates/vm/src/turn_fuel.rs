@@ -57,7 +57,12 @@ impl Machine {
     #[inline(always)]
     pub(crate) fn pay_for_next_turn(&mut self) -> Result<(), Error> {
         let Some(allowance) = self.config.turn_fuel else { return self.meter.burn() };
-        self.switch_fuel(allowance);
+        // Without a limit of the host's, there is no total to keep up to date.
+        if self.config.fuel.is_none() {
+            self.meter.set_fuel(Some(allowance));
+        } else {
+            self.switch_fuel(allowance);
+        }
         self.meter.start_slice()
     }
 

@@ -30,6 +30,10 @@ pub trait Native: Default + Send + 'static {
     /// Its name in scripts.
     const NAME: &'static str;
 
+    /// How many Rust parts an instance has, of which its own is the last. `Object` has none.
+    #[doc(hidden)]
+    const PARTS: usize = Self::Parent::PARTS + 1;
+
     /// How many folded properties it and its ancestors have.
     #[doc(hidden)]
     const FOLD_SLOTS: usize = 0;

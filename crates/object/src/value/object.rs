@@ -195,14 +195,13 @@ impl<'h> Object<'h> {
         }
     }
 
-    /// The address of a native part.
+    /// The address of the native part at a position, if it is a `T`. Ancestors' parts come first.
     #[inline]
-    pub fn native_part<T: 'static>(self) -> Option<NonNull<T>> {
+    pub fn native_part<T: 'static>(self, position: usize) -> Option<NonNull<T>> {
         if self.slot().header.state.get() == State::Released {
             return None;
         }
-        // The host mostly asks for the parts of its own classes, which come last.
-        let (offset, _) = self.class().structure.natives.iter().rfind(|(_, part)| part.is::<T>())?;
+        let (offset, _) = self.class().structure.natives.get(position).filter(|(_, part)| part.is::<T>())?;
         // SAFETY: the part is inside the body.
         Some(unsafe { self.slot().data.get().add(*offset) }.cast())
     }

@@ -10,6 +10,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::fmt::Debug;
 use std::hash::{BuildHasher, Hash};
+use std::ptr::NonNull;
 
 use hashbrown::HashTable;
 
@@ -59,7 +60,7 @@ impl Heap {
         // the numbers of other objects stay the same from run to run.
         let object = Object::blank(self, class, PinSet::default(), u64::MAX - table.made.get())?;
         table.made.set(table.made.get() + 1);
-        let place = object.native_part::<OpaquePart>().expect("an opaque class has this part");
+        let place = object.opaque_part().expect("an opaque class has this part");
         // SAFETY: the part has been built, and nothing else has the new object.
         unsafe { place.replace(part) };
         table.entries.borrow_mut().insert_unique(hash, Entry { hash, word: object.word(), bytes }, |entry| entry.hash);
@@ -80,11 +81,16 @@ impl<'h> Object<'h> {
         self.class().def.is_opaque
     }
 
+    #[inline]
+    fn opaque_part(self) -> Option<NonNull<OpaquePart>> {
+        self.native_part(self.class().structure.natives.len().checked_sub(1)?)
+    }
+
     /// The host's value, if this is an opaque object.
     #[inline]
     pub fn opaque(self) -> Option<&'h dyn OpaqueValue> {
         // SAFETY: the part never changes, and is dropped only while the heap is borrowed mutably.
-        unsafe { self.native_part::<OpaquePart>()?.as_ref() }.0.as_deref()
+        unsafe { self.opaque_part()?.as_ref() }.0.as_deref()
     }
 
     #[inline]

@@ -491,6 +491,11 @@ instructions! {
         MoveMany { dst: Outs, src: Ins } => cpu.at(src.0).copy_to(cpu.at(dst.0), src.1 as usize);
         QuatFromAxisAngle { dst: Outs, axis: In3, angle: In } =>
             cpu.set_quat(dst, rotations::from_axis_angle(cpu.vec3(axis), cpu.float(angle)));
+        /// `rotation * Quat.from_axis_angle(axis, angle)`.
+        TurnQuat { dst: Outs, rotation: Ins, axis: In3, angle: In } => {
+            let turn = rotations::from_axis_angle(cpu.vec3(axis), cpu.float(angle));
+            cpu.set_quat(dst, rotations::times(cpu.quat(rotation), turn));
+        };
     }
 
     calling Reads {

@@ -3,6 +3,7 @@
 //! Words are copied with volatile reads. Otherwise LLVM joins them into wide loads, which stall on the narrow stores
 //! that have just written them, or into a call to `memcpy`, which costs more than a few words do.
 
+use std::array::from_fn;
 use std::ptr::NonNull;
 
 use bpvm_object::raw::{self, ArrayCell, Slot};
@@ -74,17 +75,26 @@ impl Frame {
         fn set_bool(self, dst: Out, value: bool) { self.set(dst, value.into()) }
         fn set_float(self, dst: Out, value: f64) { self.at(dst.0).cast().write(value) }
         fn set_vec3(self, dst: Out3, axes: [f64; 3]) { self.at(dst.0).cast().write(axes) }
-        fn set_quat(self, dst: Outs, parts: Quat) { self.at(dst.0).cast().write(parts) }
-        /// Copies a row of up to [`F32_ROW`] numbers from the heap.
+        fn set_quat(self, dst: Outs, parts: Quat) {
+            // Volatile, or LLVM pairs up the arithmetic before this, and the shuffles take longer than that saves.
+            for (position, part) in parts.into_iter().enumerate() {
+                self.at(dst.0).add(position).cast().write_volatile(part);
+            }
+        }
+        /// Copies a row of up to [`F32_ROW`] numbers from the heap. It reads them all first, so that no read waits for a write.
         fn widen_in(self, dst: Outs, source: NonNull<f32>) {
-            for part in 0..(dst.1 as usize).min(F32_ROW) {
-                self.at(dst.0).add(part).cast().write(f64::from(source.add(part).read_volatile()));
+            let count = (dst.1 as usize).min(F32_ROW);
+            let row: [f32; F32_ROW] = from_fn(|part| if part < count { source.add(part).read_volatile() } else { 0.0 });
+            for (part, &number) in row.iter().enumerate().take(count) {
+                self.at(dst.0).add(part).cast().write(f64::from(number));
             }
         }
         /// Copies such a row to the heap.
         fn narrow_out(self, src: Ins, target: NonNull<f32>) {
-            for part in 0..(src.1 as usize).min(F32_ROW) {
-                target.add(part).write(self.at(src.0).add(part).cast::<f64>().read_volatile() as f32);
+            let (count, source) = ((src.1 as usize).min(F32_ROW), self.at(src.0).cast::<f64>());
+            let row: [f64; F32_ROW] = from_fn(|part| if part < count { source.add(part).read_volatile() } else { 0.0 });
+            for (part, &number) in row.iter().enumerate().take(count) {
+                target.add(part).write_volatile(number as f32);
             }
         }
         /// Copies to the heap.

@@ -60,6 +60,12 @@ impl Fusion<'_> {
                 .or_else(|| self.folded(a, b).map(|(a, object, slot)| Op::MulFloatFolded { dst, a, object, slot })),
             Op::MulAdd { dst, a, b, c } => self.product(c).map(|(c, d)| Op::MulAddMul { dst, a, b, c, d }),
             Op::AddVec3 { dst, a, b } => self.scaled(a, b).map(|(a, b, c)| Op::MulAddVec3 { dst, a, b, c }),
+            Op::MulQuat { dst, a: rotation, b } => self.take(b.0, b.1, |op| match op {
+                Op::QuatFromAxisAngle { dst: turn, axis, angle } if turn.0 == b.0 => {
+                    Some(Op::TurnQuat { dst, rotation, axis, angle })
+                }
+                _ => None,
+            }),
             Op::StoreField { field, src } => self.update(field, src),
             Op::Move { dst, src } => {
                 let value = self.constant(src)?;
