@@ -142,7 +142,7 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let transform = world.get::<Transform>(entity).copied().unwrap_or_default();
     let name = world.get::<Name>(entity).map(Name::to_string);
     let class = cx
-        .find_class::<Behavior>(&script.class)
+        .find_class::<Behavior>(&present_name(cx, &script.class))
         .map_err(|cause| Error::new(format!("cannot attach `{}` to an entity: {}", script.class, cause.message())))?;
     let mut properties = vec![
         (Behavior::OWN_ENTITY.name(), cx.value(ScriptEntity(entity))?),
@@ -160,6 +160,15 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     // It has destroyed itself in `construct()`. This fails only if it has despawned the entity too.
     _ = cx.state::<World>()?.try_despawn(entity);
     Ok(())
+}
+
+/// What a class is called now. The game's code, and its saves, may know it by a name in its `@was`.
+pub(crate) fn present_name(cx: &Context, name: &str) -> String {
+    if cx.find_class::<Behavior>(name).is_ok() {
+        return name.into();
+    }
+    let renamed = cx.classes().find(|class| class.former_names().any(|former| former == name));
+    renamed.as_ref().map_or(name, |class| class.name()).into()
 }
 
 /// Gives an entity to each behaviour that a script has created.
@@ -189,7 +198,7 @@ pub(crate) fn relink_after_reload(cx: &mut Context) -> Result<()> {
     let pairs: Vec<_> = query.iter(world).map(|(entity, script, it)| (entity, script.clone(), it.behavior.clone())).collect();
     for (entity, script, behavior) in pairs {
         // The entity stays, since it may hold much else.
-        if behavior.borrow(cx).is_err() && cx.find_class::<Behavior>(&script.class).is_err() {
+        if behavior.borrow(cx).is_err() && cx.find_class::<Behavior>(&present_name(cx, &script.class)).is_err() {
             cx.state::<World>()?.entity_mut(entity).remove::<Instance>();
         }
     }

@@ -1,5 +1,7 @@
 //! The game's own components, resources and messages, as scripts reach them.
 
+use std::collections::VecDeque;
+
 use bevy_app::App;
 use bevy_ecs::component::Mutable;
 use bevy_ecs::message::MessageCursor;
@@ -9,11 +11,14 @@ use bpvm::define::{Accessor, Class, Field, Function, With};
 use bpvm::{Builder, Context, Error, Handle, Result, Type, Value};
 use heck::ToSnakeCase;
 
-use crate::ScriptEntity;
 use crate::reflect::{self, Reflectable, Reflected};
+use crate::{ScriptEntity, scripts_are_loaded};
 
 /// The class of the one object that has the resources as properties and the messages as events, and the name that it is kept by.
 const WORLD: &str = "BevyWorld";
+
+/// The most messages of one type that wait for the scripts to load, which they may never do.
+const EARLY_MESSAGES: usize = 10_000;
 
 /// A value of the game's type `T`, on its way to or from a script.
 type Crossing<T> = With<Reflected<T>>;
@@ -31,7 +36,9 @@ pub struct Exposed {
     /// Adds its members, given the world's class.
     define: fn(Builder, Type) -> Builder,
     pub install: fn(&mut App),
-    /// Emits the messages that have been written since the last call, and gives the failures of their handlers.
+    /// Copies the messages that have been written since the last call, before Bevy drops them.
+    pub collect: fn(&mut World) -> Result<()>,
+    /// Emits the messages that have been collected, and gives the failures of their handlers.
     pub deliver: fn(&mut Context) -> Result<Vec<Error>>,
 }
 
@@ -50,9 +57,12 @@ pub enum Kind {
     Message,
 }
 
-/// How far scripts have read the messages of a type.
+/// The messages of a type that scripts have yet to get. They pile up only until the scripts have loaded.
 #[derive(Resource)]
-struct Delivered<T: Message>(MessageCursor<T>);
+struct Inbox<T: Message> {
+    cursor: MessageCursor<T>,
+    waiting: VecDeque<Box<dyn PartialReflect>>,
+}
 
 impl Exposed {
     fn new<T: Reflectable>(kind: Kind, define: fn(Builder, Type) -> Builder) -> Self {
@@ -64,6 +74,7 @@ impl Exposed {
             script_type,
             define,
             install: |_| {},
+            collect: |_| Ok(()),
             deliver: |_| Ok(Vec::new()),
         }
     }
@@ -115,9 +126,10 @@ impl Exposed {
             let send = Function::new("send", send).method_of(Type::of::<Crossing<T>>());
             builder.define(send.doc("Writes it for the game's systems. Scripts get it in the next frame."))
         };
-        let install =
-            |app: &mut App| _ = app.add_message::<T>().insert_resource(Delivered::<T>(MessageCursor::default()));
-        Self { install, deliver: deliver::<T>, ..Self::new::<T>(Kind::Message, define) }
+        let install = |app: &mut App| {
+            app.add_message::<T>().insert_resource(Inbox::<T> { cursor: MessageCursor::default(), waiting: VecDeque::new() });
+        };
+        Self { install, collect: collect::<T>, deliver: deliver::<T>, ..Self::new::<T>(Kind::Message, define) }
     }
 }
 
@@ -204,15 +216,26 @@ fn entities_with<T: Component>(world: &mut World) -> Vec<ScriptEntity> {
     entities
 }
 
+fn collect<T: Message + Reflectable>(world: &mut World) -> Result<()> {
+    let most = if scripts_are_loaded(world) { usize::MAX } else { EARLY_MESSAGES };
+    world.resource_scope(|world, inbox: Mut<'_, Inbox<T>>| {
+        let Inbox { cursor, waiting } = inbox.into_inner();
+        for message in cursor.read(world.resource::<Messages<T>>()) {
+            if waiting.len() == most {
+                waiting.pop_front();
+            }
+            waiting.push_back(reflect::copy(message)?);
+        }
+        Ok(())
+    })
+}
+
 fn deliver<T: Message + Reflectable>(cx: &mut Context) -> Result<Vec<Error>> {
-    let world = cx.state::<World>()?;
-    let mut cursor = std::mem::take(&mut world.resource_mut::<Delivered<T>>().0);
-    let unread: Result<Vec<_>> = cursor.read(world.resource::<Messages<T>>()).map(crossing).collect();
-    world.resource_mut::<Delivered<T>>().0 = cursor;
-    let unread = unread?;
-    if unread.is_empty() {
+    let waiting = std::mem::take(&mut cx.state::<World>()?.resource_mut::<Inbox<T>>().waiting);
+    if waiting.is_empty() {
         return Ok(Vec::new());
     }
     let (object, event) = (world_object(cx)?, member_name::<T>());
-    Ok(unread.into_iter().filter_map(|message| cx.emit(&object, &event, (message,)).err()).collect())
+    let emit = |message| cx.emit(&object, &event, (With::<Reflected<T>>(message),)).err();
+    Ok(waiting.into_iter().filter_map(emit).collect())
 }

@@ -5,6 +5,7 @@
 mod api_file;
 mod assets;
 mod behavior;
+mod disabled;
 mod entity;
 mod exposed;
 mod faults;

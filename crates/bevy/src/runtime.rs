@@ -8,6 +8,7 @@ use bevy_platform::cell::SyncCell;
 use bevy_time::Time;
 use bpvm::{Context, Error, Result, Vm};
 
+use crate::disabled::DisabledBehaviors;
 use crate::exposed::Exposed;
 use crate::faults::{Faults, ScriptNotice};
 use crate::sources::{Edit, Sources};
@@ -27,6 +28,7 @@ struct Loaded;
 pub struct Runtime {
     vm: Vm,
     sources: Sources,
+    disabled: DisabledBehaviors,
     pub state: State,
 }
 
@@ -87,6 +89,9 @@ pub(crate) fn update(world: &mut World) {
     let dt = delta(world);
     let outcome = with_runtime(world, |runtime, world| {
         runtime.reload_if_changed(world)?;
+        for exposed in &runtime.state.exposed {
+            (exposed.collect)(world)?;
+        }
         if scripts_are_loaded(world) { runtime.run(world, |cx, state| frame(cx, state, dt)) } else { Ok(()) }
     });
     announce_failure(world, outcome.flatten());
@@ -147,7 +152,7 @@ impl Runtime {
             turn_fuel,
             has_fixed_tick: false,
         };
-        Self { vm, sources, state }
+        Self { vm, sources, disabled: DisabledBehaviors::default(), state }
     }
 
     pub fn insert_into(self, world: &mut World) {
@@ -156,8 +161,9 @@ impl Runtime {
 
     /// Brings the scripts up to date with the world, runs a job, and brings the world up to date with the scripts.
     fn run<R>(&mut self, world: &mut World, job: impl FnOnce(&mut Context, &mut State) -> Result<R>) -> Result<R> {
-        let (Self { vm, state, .. }, is_loaded) = (self, scripts_are_loaded(world));
+        let (Self { vm, disabled, state, .. }, is_loaded) = (self, scripts_are_loaded(world));
         transforms::copy_in(vm, world);
+        disabled.update(vm, world);
         let result = vm.lend(world, |cx| {
             let mut errors = behavior::destroy_detached(cx, Some(state.turn_fuel))?;
             if is_loaded {

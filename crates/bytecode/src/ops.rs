@@ -226,6 +226,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn sin_cos_has_the_bits_of_sin_and_cos() {
+        for angle in (-4000..4000).map(|step| 1.01_f64.powi(step)).flat_map(|angle| [angle, -angle]).chain([0.0, -0.0]) {
+            let (sine, cosine) = sin_cos(angle);
+            assert_eq!([sine, cosine].map(f64::to_bits), [libm::sin(angle), libm::cos(angle)].map(f64::to_bits), "{angle}");
+        }
+    }
+
+    #[test]
     fn the_edges_of_int_arithmetic() {
         let apply = |op: BinaryOp, a: i64, b: i64| op.apply(a.to_word(), b.to_word()).map(i64::from_word);
         assert_eq!(apply(BinaryOp::DivInt, i64::MIN, -1), Err(ArithmeticError::Overflow));

@@ -47,6 +47,12 @@ cases! {
     a_property_is_updated_in_place => "
         class Body { var speed = 0.0; var hits = 0; }
         fn subject(body: Body, force: float, dt: float) { body.speed += force * dt; body.hits += 1; }"
+    a_rotation_is_one_instruction => "
+        fn subject(q: Quat, r: Quat, v: Vec3, angle: float) -> Vec3 {
+            return (r * q * Quat.from_axis_angle(v, angle)) * (Quat.from_axis_angle(v, 1.0) * v);
+        }"
+    vectors_are_compared_without_a_call => "
+        fn subject(a: Vec3, b: Vec3, c: Vec2i, d: Vec2i) -> bool { return a == b || c != d; }"
     a_struct_lives_in_registers => "
         struct Tally { var count = 0; var sum = 0; mut fn add(n: int) { count += 1; sum += n; } }
         fn subject(n: int) -> Tally { var tally = Tally(); for i in 0..n { tally.add(i); } return tally; }"

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::iter::successors;
 
 use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
-use bpvm::{Error, Result};
+use bpvm::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::behavior::present_name;
 use crate::entity::SpawnedByScript;
 use crate::transforms::{Bits, from_bits, to_bits};
 use crate::{Script, ScriptEntity};
@@ -31,6 +33,7 @@ struct Description {
     class: Option<String>,
     is_spawned_by_script: bool,
     transform: Option<Bits>,
+    parent: Option<ScriptEntity>,
 }
 
 pub struct Mapper<'a> {
@@ -52,13 +55,22 @@ impl SavedEntities {
                 (ScriptEntity(entity.id()), name.map(Name::to_string), script.map(|it| it.class().into()));
             if name.is_some() || script.is_some() || is_spawned_by_script {
                 let transform = entity.get::<Transform>().map(to_bits);
-                described.push(Description { id, name, class, is_spawned_by_script, transform });
+                let parent = entity.get::<ChildOf>().map(|it| ScriptEntity(it.parent()));
+                described.push(Description { id, name, class, is_spawned_by_script, transform, parent });
             } else {
                 others.push(id);
             }
         }
         described.sort_by_key(|it| it.id.0.index());
         Self { app, described, others }
+    }
+
+    /// Gives each class the name that it has now.
+    pub fn rename_classes(&mut self, cx: &Context) {
+        let mut names: HashMap<String, String> = HashMap::new();
+        for class in self.described.iter_mut().filter_map(|it| it.class.as_mut()) {
+            *class = names.entry(class.clone()).or_insert_with(|| present_name(cx, class)).clone();
+        }
     }
 
     pub fn described(&self) -> impl Iterator<Item = ScriptEntity> {
@@ -79,7 +91,10 @@ impl Description {
 
 impl<'a> Mapper<'a> {
     /// Pairs all that it can, and spawns the scripts' own entities that are left.
-    pub fn new(world: &mut World, saved: &'a SavedEntities, app: u64, mut map: EntityHashMap<Entity>) -> Result<Self> {
+    pub fn new(cx: &mut Context, saved: &'a SavedEntities, app: u64, mut map: EntityHashMap<Entity>) -> Result<Self> {
+        let mut present = SavedEntities::of(cx.state()?, app);
+        present.rename_classes(cx);
+        let world = cx.state::<World>()?;
         // The map may be left from an earlier restore.
         map.retain(|_, entity| world.get_entity(*entity).is_ok());
         let mut taken = EntityHashSet::new();
@@ -92,14 +107,13 @@ impl<'a> Mapper<'a> {
                 map.insert(entity, entity);
             }
         }
-        let present = SavedEntities::of(world, app);
         for ((_, class), (old, new)) in unpaired_by(saved, &present, &map, |it| (&it.name, &it.class)) {
             // Entities of one class get all their state from the save. A name alone has to be unique.
             if class.is_some() || (old.len() == 1 && new.len() == 1) {
                 map.extend(old.into_iter().zip(new));
             }
         }
-        // A class may have been renamed since.
+        // The game may have given it another class since.
         for ((name, _), (old, new)) in unpaired_by(saved, &present, &map, |it| (&it.name, it.class.is_some())) {
             if let (Some(_), [old], [new]) = (name, &old[..], &new[..]) {
                 map.insert(*old, *new);
@@ -142,7 +156,7 @@ impl<'a> Mapper<'a> {
     /// Despawns the scripts' entities that the save does not have, and gives the others what it says of them.
     pub fn finish(self, world: &mut World) -> EntityHashMap<Entity> {
         let kept: EntityHashSet = self.map.values().copied().collect();
-        for entity in self.owned.into_iter().filter(|entity| !kept.contains(entity)) {
+        for &entity in self.owned.iter().filter(|&entity| !kept.contains(entity)) {
             release_descendants(world, entity, &kept);
             // It fails for the child of an earlier one.
             _ = world.try_despawn(entity);
@@ -165,7 +179,23 @@ impl<'a> Mapper<'a> {
                 remove::<Script>(world, entity);
             }
         }
+        self.adopt_spawned(world);
         self.map
+    }
+
+    /// An entity that the restore has spawned goes under its parent, to which its transform is relative. The game has put the
+    /// others where it wants them.
+    fn adopt_spawned(&self, world: &mut World) {
+        let spawned: EntityHashSet = self.spawned.iter().copied().collect();
+        for it in &self.saved.described {
+            let child = self.map.get(&it.id.0).filter(|child| spawned.contains(*child));
+            let Some((&child, &parent)) = child.zip(it.parent.and_then(|parent| self.map.get(&parent.0))) else { continue };
+            // Only a damaged save has a cycle.
+            let mut ancestors = successors(Some(parent), |&entity| world.get::<ChildOf>(entity).map(ChildOf::parent));
+            if world.get_entity(parent).is_ok() && !ancestors.any(|ancestor| ancestor == child) {
+                insert(world, child, Some(ChildOf(parent)));
+            }
+        }
     }
 }
 

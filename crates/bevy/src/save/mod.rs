@@ -80,9 +80,10 @@ pub fn save(world: &mut World) -> Result<String> {
 /// `map` has the entities of this app that stand for saved ones, where the game knows them, as it does after loading a scene. It
 /// may be empty. The restore adds every other entity that it has paired or spawned.
 pub fn restore(world: &mut World, save: &str, map: &mut EntityHashMap<Entity>) -> Result<Report> {
-    let save = parse(save)?;
+    let mut save = parse(save)?;
     run_loaded(world, |cx, state| {
-        let mut mapper = Mapper::new(cx.state()?, &save.entities, state.app_id, map.clone())?;
+        save.entities.rename_classes(cx);
+        let mut mapper = Mapper::new(cx, &save.entities, state.app_id, map.clone())?;
         let map_value = |cx: &mut Context, value: &mut dyn Any| {
             let world = cx.state::<World>()?;
             if let Some(entity) = value.downcast_mut::<ScriptEntity>() {

@@ -1,5 +1,6 @@
 use bevy_app::AppExit;
 use bevy_bpvm::{Script, ScriptEntity, behavior_of, with_scripts};
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_input::ButtonInput;
 use bevy_input::keyboard::KeyCode;
@@ -238,4 +239,36 @@ fn a_behaviour_may_despawn_its_entity_as_it_is_destroyed() {
     game.frames(2);
     assert_eq!((game.exists(entity), game.global::<i64>("ends")), (false, 1));
     game.errors(&[]);
+}
+
+#[test]
+fn a_disabled_entity_gets_no_ticks_and_one_that_failed_stays_paused() {
+    let source = "class Counter extends Behavior { var count = 0; override fn tick(dt: float) { count += 1; } }
+                  class Broken extends Counter { override fn tick(dt: float) { super.tick(dt); assert(false); } }";
+    let mut game = Game::new(plugin(), source);
+    let entities = [game.spawn("Counter"), game.spawn("Broken")];
+    game.frames(1);
+    game.errors(&["assert"]);
+    for entity in entities {
+        game.world().entity_mut(entity).insert(Disabled);
+    }
+    game.frames(3);
+    assert_eq!(entities.map(|it| game.get::<i64>(it, "count")), [1, 1]);
+    for entity in entities {
+        game.world().entity_mut(entity).remove::<Disabled>();
+    }
+    game.frames(2);
+    assert_eq!(entities.map(|it| game.get::<i64>(it, "count")), [3, 1]);
+}
+
+#[test]
+fn a_transform_that_a_native_or_an_unnoticed_system_changes_is_kept() {
+    let lift = |world: &mut World, entity: ScriptEntity| world.get_mut::<Transform>(entity.0).unwrap().translation.y += 1.0;
+    let source = "class Lifted extends Behavior { override fn tick(dt: float) { lift(entity); } }";
+    let mut game = Game::new(plugin().configure(move |vm| vm.function("lift", lift)), source);
+    let entity = game.spawn("Lifted");
+    game.frames(3);
+    game.world().get_mut::<Transform>(entity).unwrap().bypass_change_detection().translation.x = 7.0;
+    assert_eq!(game.get::<Vec3>(entity, "position"), Vec3::new(7.0, 3.0, 0.0));
+    assert_eq!(game.translation(entity), Vec3::new(7.0, 3.0, 0.0));
 }

@@ -151,3 +151,19 @@ fn a_type_that_cannot_cross_is_named() {
 
     Game::unloaded(folder_with(&[]), plugin().component::<Pair>()).errors(&["scripts cannot have `Pair`"]);
 }
+
+#[test]
+fn messages_wait_for_the_scripts_to_load() {
+    let source = "var damage: [int] = [];
+                  fn on_hit(hit: BigHit) { damage.push(hit.damage); }
+                  fn main() { world().big_hit.bind(on_hit); }";
+    let mut game = Game::unloaded(folder_with(&[("main.bps", "fn broken(")]), exposing());
+    game.rejection("main.bps");
+    for damage in 0..10_002 {
+        game.world().write_message(BigHit { target: Entity::PLACEHOLDER, damage });
+    }
+    game.frames(10);
+    game.write("main.bps", source);
+    game.reload();
+    assert_eq!(game.global::<Vec<i32>>("damage"), Vec::from_iter(2..10_002));
+}

@@ -112,3 +112,28 @@ fn a_restored_behaviour_has_the_place_that_on_reloaded_gives_it() {
     restore_unmapped(&mut game, &saved);
     assert_eq!(game.translation(lift), Vec3::new(5.0, 1.0, 0.0));
 }
+
+#[test]
+fn unnamed_entities_are_paired_by_the_former_name_of_their_class() {
+    let (_, old, saved) = counted();
+    let mut game = Game::new(plugin(), &COUNTER.replace("class Counter", r#"@was("Counter") class Tally"#));
+    let new = [game.spawn("Tally"), game.spawn("Counter")];
+    game.frames(1);
+    let map = restore_unmapped(&mut game, &saved);
+    assert_eq!(old.map(|it| map[&it]), new);
+    assert_eq!(new.map(|it| game.get::<i64>(it, "count")), [3, 3]);
+    game.errors(&[]);
+}
+
+#[test]
+fn an_entity_that_a_restore_spawns_goes_under_its_parent() {
+    let (mut game, [child, grandchild], _) = counted();
+    let cart = game.world().spawn(Name::new("cart")).add_child(child).id();
+    game.world().entity_mut(child).add_child(grandchild);
+    let saved = save(game.world()).unwrap();
+    let mut game = Game::new(plugin(), COUNTER);
+    let new_cart = game.world().spawn(Name::new("cart")).id();
+    let map = restore_unmapped(&mut game, &saved);
+    let parents = [child, grandchild].map(|it| game.world().get::<ChildOf>(map[&it]).map(ChildOf::parent));
+    assert_eq!((map[&cart], parents), (new_cart, [Some(new_cart), Some(map[&child])]));
+}

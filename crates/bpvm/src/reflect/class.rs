@@ -98,6 +98,11 @@ impl Struct {
         Ok(StructValue { symbol: current.symbol.clone(), fields })
     }
 
+    /// The names in its `@was`.
+    pub fn former_names(&self) -> impl Iterator<Item = &str> {
+        self.0.annotations().was.iter().map(|name| &**name)
+    }
+
     /// Its doc comment.
     pub fn doc(&self) -> Option<&str> {
         self.0.annotations().doc.as_deref()
