@@ -121,7 +121,7 @@ pub use bpvm_bytecode::FoldRule;
 /// | `transient`, `state`, `pin` | Like `@transient`, `@state` and `@pin` |
 /// | `with = Marker` | It crosses as a [`Convert`](define::Convert) says |
 /// | `name = "..."`, `meta(...)` | As on the struct |
-/// | `save` | For a field that is no property: saves hold it, through serde. It needs the feature `serde`. |
+/// | `save` | For a field that is no property: saves hold it, through serde, and a restore [maps](Context::restore_mapping) the opaque values in it. It needs the feature `serde`. |
 pub use bpvm_macros::Native;
 /// Makes a struct or an enum a script type that is copied across the boundary.
 ///

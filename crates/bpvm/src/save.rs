@@ -50,8 +50,8 @@ impl Context {
     /// [`restore`](Self::restore), where `map` is first given each distinct opaque value of the save, to change as it needs to.
     /// That is how an entity or a handle of the saved game becomes one of this game. Two must not become equal.
     ///
-    /// `map` runs before the rest of the save has been checked, so the restore may still be refused. It is not given what is
-    /// inside a hidden field, so keep an entity or a handle in a property.
+    /// `map` runs before the rest of the save has been checked, so the restore may still be refused. The opaque values in hidden
+    /// fields are among those that it is given, but no other part of such a field is.
     pub fn restore_mapping(
         &mut self,
         mut reader: impl Read,

@@ -114,7 +114,7 @@ fn hidden_field(field: &Field) -> Result<TokenStream> {
     Ok(quote! {
         class.hidden(
             #name,
-            |this| #saved::encode(&this.downcast_ref::<Self>().ok_or("it is another type")?.#ident),
+            |this, types| #saved::encode_in_pieces(&this.downcast_ref::<Self>().ok_or("it is another type")?.#ident, types),
             |this, text| {
                 this.downcast_mut::<Self>().ok_or("it is another type")?.#ident = #saved::decode(text)?;
                 ::core::result::Result::Ok(())

@@ -295,7 +295,7 @@ fn opaque(ident: &Ident, name: &str, about: &TokenStream, is_saved: bool) -> Bod
     };
     Bodies {
         kind: quote!(Object),
-        register: quote!(registry.opaque(#about, #codec);),
+        register: quote!(registry.opaque::<Self>(#about, #codec);),
         from_script: quote!(__bpvm::read_opaque::<#ident>(source)),
         to_script: quote!(__bpvm::write_opaque::<#ident>(self, #name, target)),
         field_bounds: Vec::new(),

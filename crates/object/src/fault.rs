@@ -66,6 +66,11 @@ pub fn catch_panic<R>(run: impl FnOnce() -> R) -> Result<R, String> {
     panic::catch_unwind(AssertUnwindSafe(run)).map_err(message_of)
 }
 
+/// Runs some of the host's code where nothing may unwind, as in a reload or a save. The error is what to say of a panic.
+pub fn guarded<R>(run: impl FnOnce() -> R) -> Result<R, String> {
+    catch_panic(run).map_err(|message| format!("native code panicked: {message}"))
+}
+
 #[cold]
 fn message_of(mut payload: Box<dyn Any + Send>) -> String {
     let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());

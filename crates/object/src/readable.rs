@@ -164,7 +164,9 @@ impl<'h> StructValue<'h> {
 
 /// Whether a parked value says anything that its place and its default do not.
 fn is_worth_showing(parked: &ParkedValue<'_>) -> bool {
-    !(parked.is_untouched() || parked.is_held_converted() || parked.key == ParkedKey::Forgotten)
+    !(parked.is_untouched()
+        || parked.is_held_converted()
+        || matches!(parked.key, ParkedKey::Forgotten | ParkedKey::HiddenField(_)))
 }
 
 fn list<'h>(values: Vec<ParkedValue<'h>>, prefix: &str, listed: &mut Vec<(String, Value<'h>)>) {

@@ -5,7 +5,7 @@
 
 use std::ptr::{self, NonNull};
 
-use bpvm_object::{ConvertedStorage, Fault, Heap, Held, IntWidth, Storage, Value as Raw, catch_panic};
+use bpvm_object::{ConvertedStorage, Fault, Heap, Held, IntWidth, Storage, Value as Raw, catch_panic, guarded};
 
 use super::{Convert, FromScript, ToScript, With, build, read};
 use crate::{ClassRef, ErrorKind, Native, Ref, Result};
@@ -59,11 +59,11 @@ pub fn wrapped<C: Convert>(field: &C::Rust) -> &With<C> {
 pub const fn converted<T: FieldType + Clone>() -> ConvertedStorage {
     ConvertedStorage {
         // SAFETY: each of these is given fields of type `T`, which nothing else borrows if they are written.
-        load: |place, heap, ty| guarded(|| build(heap, ty, unsafe { place.cast::<T>().as_ref() })),
-        check: |heap, value| guarded(|| read::<T>(heap, value.clone()).map(drop)),
+        load: |place, heap, ty| converting(|| build(heap, ty, unsafe { place.cast::<T>().as_ref() })),
+        check: |heap, value| converting(|| read::<T>(heap, value.clone()).map(drop)),
         store: |place, heap: &Heap, value: &Raw<'_>| {
             // SAFETY: as above.
-            guarded(|| read(heap, value.clone()).map(|value| drop(unsafe { place.cast::<T>().replace(value) })))
+            converting(|| read(heap, value.clone()).map(|value| drop(unsafe { place.cast::<T>().replace(value) })))
         },
         // SAFETY: as above. If the clone panics, the field keeps the value that its `Default` gave it.
         copy: |from, to| _ = catch_panic(|| unsafe { drop(to.cast::<T>().replace(from.cast::<T>().as_ref().clone())) }),
@@ -72,13 +72,13 @@ pub const fn converted<T: FieldType + Clone>() -> ConvertedStorage {
     }
 }
 
-/// A conversion may be the host's own code, and may run in a reload or a save, which nothing may unwind through.
-fn guarded<T>(convert: impl FnOnce() -> Result<T>) -> Result<T, Fault> {
-    match catch_panic(convert) {
+/// A conversion may be the host's own code, and may run in a reload or a save, which deal in faults.
+fn converting<T>(convert: impl FnOnce() -> Result<T>) -> Result<T, Fault> {
+    match guarded(convert) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(error)) if error.kind() == ErrorKind::Memory => Err(Fault::OutOfMemory),
         Ok(Err(error)) => Err(Fault::Refused(error.message().into())),
-        Err(message) => Err(Fault::Refused(format!("native code panicked: {message}").into())),
+        Err(panic) => Err(Fault::Refused(panic.into())),
     }
 }
 

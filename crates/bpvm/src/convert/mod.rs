@@ -8,6 +8,8 @@ mod containers;
 mod custom;
 #[allow(unsafe_code)]
 pub(crate) mod field;
+#[cfg(feature = "serde")]
+mod finder;
 pub(crate) mod floats;
 #[allow(missing_docs)]
 pub(crate) mod opaque;

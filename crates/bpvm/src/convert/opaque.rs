@@ -1,11 +1,11 @@
 //! The conversions of a type that is `#[bpvm(opaque)]`.
 
-use std::any::Any;
+use std::any::{Any, TypeId, type_name};
 use std::fmt::Debug;
 use std::hash::Hash;
 
 use bpvm_bytecode::Symbol;
-use bpvm_object::{Encode, Kind, Root, Value as Raw};
+use bpvm_object::{Encode, Kind, OpaqueType, Piece, Root, Value as Raw};
 
 use super::source::is_native;
 use super::{Built, ScriptType, Source, Target, ToScript, build};
@@ -34,6 +34,8 @@ pub struct OpaqueCodec {
 )]
 pub trait Saved: Sized + 'static {
     fn encode(&self) -> Result<String, String>;
+    /// The same text, cut round each value of these types in it.
+    fn encode_in_pieces(&self, types: &[OpaqueType]) -> Result<Vec<Piece>, String>;
     fn decode(text: &str) -> Result<Self, String>;
 }
 
@@ -44,6 +46,10 @@ impl<T: serde_core::Serialize + serde_core::de::DeserializeOwned + 'static> Save
         ron::to_string(self).map_err(|error| error.to_string())
     }
 
+    fn encode_in_pieces(&self, types: &[OpaqueType]) -> Result<Vec<Piece>, String> {
+        super::finder::pieces_of(self, types)
+    }
+
     fn decode(text: &str) -> Result<Self, String> {
         ron::from_str(text).map_err(|error| error.to_string())
     }
@@ -52,7 +58,7 @@ impl<T: serde_core::Serialize + serde_core::de::DeserializeOwned + 'static> Save
 impl OpaqueCodec {
     pub fn of<T: Opaque + Saved + ToScript>() -> Self {
         Self {
-            encode: |value| value.downcast_ref::<T>().ok_or("it is another Rust type of the same name")?.encode(),
+            encode: |value| value.downcast_ref::<T>().ok_or("it is another type")?.encode(),
             restore: |cx, text, map| {
                 let unreadable = |cause| format!("the save has a `{}` that cannot be read: {cause}", T::script_type());
                 let mut value =
@@ -78,5 +84,13 @@ pub fn write_opaque<'h, T: Opaque>(value: &T, name: &str, target: Target<'h>) ->
         _ => heap.schema().class_id(&Symbol::native(name)),
     };
     let class = class.filter(|&class| heap.class(class).def.is_opaque).ok_or_else(|| Error::unregistered(name))?;
+    if heap.class(class).opaque_type != Some(TypeId::of::<T>()) {
+        return Err(namesake(name, type_name::<T>()));
+    }
     Ok(Built::of(Raw::Object(heap.opaque(class, value)?)))
+}
+
+#[cold]
+fn namesake(name: &str, rust_name: &str) -> Error {
+    Error::of_kind(ErrorKind::Type, format_args!("this VM's `{name}` is another Rust type than `{rust_name}`"))
 }

@@ -7,7 +7,7 @@ use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bpvm_bytecode::{ClassDef, Constant, Param, PropertyDef, PropertyFlags, Signature, Type, hooks};
-use bpvm_object::{Encode, HiddenField, NativeClass, NativeField, NativeType};
+use bpvm_object::{EncodeField, NativeClass, NativeField, NativeType, SavedField};
 
 use super::defaults::{Maker, PendingDefault, Slot, maker};
 use super::members::{Members, Params};
@@ -19,7 +19,6 @@ pub struct ClassBuilder<'r, T> {
     registry: &'r mut Registry,
     def: ClassDef,
     fields: Vec<NativeField>,
-    hidden: Vec<HiddenField>,
     /// Gives the properties their defaults.
     default: Arc<Mutex<T>>,
 }
@@ -63,8 +62,9 @@ impl<'r, T: Native> ClassBuilder<'r, T> {
     }
 
     /// A field that is saved, and that scripts cannot see.
-    pub fn hidden(&mut self, name: &str, encode: Encode, decode: fn(&mut dyn Any, &str) -> Result<(), String>) {
-        self.hidden.push(HiddenField { name: name.into(), encode, decode });
+    pub fn hidden(&mut self, name: &str, encode: EncodeField, decode: fn(&mut dyn Any, &str) -> Result<(), String>) {
+        let fields = self.registry.natives.saved_fields.entry(T::NAME.into()).or_default();
+        fields.push(SavedField { name: name.into(), encode, decode });
     }
 
     pub fn members(&mut self) -> Members<'_> {
@@ -82,11 +82,10 @@ impl<'r, T: Native> ClassBuilder<'r, T> {
 
     /// Fills in a class that has its name and its parent.
     pub(super) fn describe(registry: &'r mut Registry, def: ClassDef) -> (ClassDef, NativeClass) {
-        let mut class = Self { registry, def, fields: Vec::new(), hidden: Vec::new(), default: Arc::default() };
+        let mut class = Self { registry, def, fields: Vec::new(), default: Arc::default() };
         T::describe(&mut class);
         // SAFETY: the fields are `T`'s own, and `FieldType` vouches for their storage.
-        let mut native = unsafe { NativeClass::new(NativeType::of::<T>(), class.fields) };
-        native.hidden = class.hidden;
+        let native = unsafe { NativeClass::new(NativeType::of::<T>(), class.fields) };
         (class.def, native)
     }
 }

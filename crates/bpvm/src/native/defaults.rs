@@ -65,7 +65,7 @@ impl Registry {
 
     /// The classes have no members there, apart from the part that an opaque value needs.
     fn heap_of_types(&self) -> Result<Heap> {
-        let Natives { api, classes } = &self.natives;
+        let Natives { api, classes, opaque_types, .. } = &self.natives;
         let bare = |class: &Arc<ClassDef>| {
             Arc::new(ClassDef {
                 is_opaque: class.is_opaque,
@@ -75,6 +75,8 @@ impl Registry {
         let opaque = api.classes.iter().filter(|class| class.is_opaque).map(|class| &class.symbol.name);
         let natives = Natives {
             classes: opaque.map(|name| (name.clone(), classes[name].clone())).collect(),
+            opaque_types: opaque_types.clone(),
+            saved_fields: Default::default(),
             api: HostApi {
                 enums: api.enums.clone(),
                 structs: api.structs.clone(),
@@ -102,7 +104,7 @@ impl Registry {
     }
 
     fn measure_classes(&mut self, heap: &mut Heap) {
-        let Natives { api, classes } = &mut self.natives;
+        let Natives { api, classes, .. } = &mut self.natives;
         for position in 0..api.classes.len() {
             let Some(native) = classes.get(&api.classes[position].symbol.name) else { continue };
             let parent = api.classes.iter().find(|def| Some(&def.symbol) == api.classes[position].parent.as_ref());

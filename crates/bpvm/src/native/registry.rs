@@ -3,14 +3,14 @@
 //! Classes may mention each other in circles, so one is only queued when it is met, behind its parent, and described
 //! later. A broken rule is noted and gathering goes on, so that one build reports them all.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
     Annotations, ClassDef, Constant, EnumDef, HostApi, Name, PropertyDef, StructDef, Symbol, VariantDef,
 };
-use bpvm_object::{NativeClass, Natives, OpaquePart};
+use bpvm_object::{NativeClass, Natives, OpaquePart, OpaqueType};
 use bpvm_vm::NativeFunctions;
 use hashbrown::{HashMap, HashSet};
 
@@ -83,10 +83,12 @@ impl Registry {
         self.natives.api.enums.push(Arc::new(EnumDef { symbol, variants, annotations: about.annotations() }));
     }
 
-    pub fn opaque(&mut self, about: About, codec: Option<OpaqueCodec>) {
+    pub fn opaque<T: 'static>(&mut self, about: About, codec: Option<OpaqueCodec>) {
         let plain = ClassDef::new(Symbol::native(about.name), Some(Symbol::object()));
         let mut class = NativeClass::without_fields::<OpaquePart>(0);
         class.encode_opaque = codec.map(|codec| codec.encode);
+        let opaque = OpaqueType { class: about.name.into(), id: TypeId::of::<T>(), rust_name: type_name::<T>() };
+        self.natives.opaque_types.push(opaque);
         self.codecs.extend(codec.map(|codec| (about.name.into(), codec)));
         self.add_class(ClassDef { is_opaque: true, annotations: about.annotations(), ..plain }, class);
     }

@@ -1,7 +1,7 @@
 //! The host's parts of a save: opaque values, hidden fields and named objects.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bpvm::{Builder, Context, Error, ErrorKind, Handle, Native, Result, ScriptType, Task, Value, Vm};
 use serde::{Deserialize, Serialize};
@@ -290,9 +290,135 @@ fn a_hidden_field_that_is_gone_is_reported_and_one_that_is_new_has_its_default()
     let mut later = load(Vm::builder().class::<Later>(), source);
     let report = later.restore(saved(&vm).as_bytes()).unwrap().to_string();
     assert_eq!(later.global::<Handle<Later>>("body").unwrap().borrow(&later).unwrap().spin, 0);
+    assert_eq!(report, "Body.contacts: 1 value parked\nBody.speed: 1 value parked");
     let save = saved(&later);
-    later.restore(save.as_bytes()).unwrap();
-    assert_eq!(report.trim_end(), "Body.contacts: 1 value parked\nBody.speed: 1 value parked");
+    assert!(later.restore(save.as_bytes()).unwrap().is_empty());
+    assert_eq!(saved(&later), save);
+
+    let report = vm.restore(save.as_bytes()).unwrap().to_string();
+    assert_eq!(report, "Body.contacts: 1 value restored\nBody.speed: 1 value restored\nBody.spin: 1 value parked");
+    assert_eq!(vm.global::<Handle<Body>>("body").unwrap().borrow(&vm).unwrap().speed, 3.0);
+
+    later.forget_parked();
+    vm.restore(saved(&later).as_bytes()).unwrap();
+    assert_eq!(vm.global::<Handle<Body>>("body").unwrap().borrow(&vm).unwrap().speed, 0.0);
+}
+
+#[test]
+fn a_parked_hidden_field_that_comes_back_with_another_type_stays_parked() {
+    #[derive(Default, Native)]
+    #[bpvm(name = "Body")]
+    struct Bare;
+    #[derive(Default, Native)]
+    #[bpvm(name = "Body")]
+    struct Worded {
+        #[bpvm(save)]
+        speed: String,
+    }
+
+    let source = "var body = new Body();";
+    let mut vm = load(host(), source);
+    vm.global::<Handle<Body>>("body").unwrap().borrow_mut(&mut vm).unwrap().speed = 3.0;
+    let bare = restored(Vm::builder().class::<Bare>(), source, &saved(&vm));
+    let worded = restored(Vm::builder().class::<Worded>(), source, &saved(&bare));
+    assert_eq!(worded.global::<Handle<Worded>>("body").unwrap().borrow(&worded).unwrap().speed, "");
+    let save: serde_json::Value = serde_json::from_str(&saved(&worded)).unwrap();
+    assert_eq!(save["objects"][0]["parked_hidden"]["Body.speed"], json!(["3.0"]));
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+enum Order {
+    Follow(Entity),
+    Guard { post: Box<Entity>, hours: u32 },
+    Swap(Entity, Entity),
+}
+
+#[derive(Debug, Default, PartialEq, Native)]
+struct Squad {
+    #[bpvm(save)]
+    leader: Option<Entity>,
+    #[bpvm(save)]
+    members: HashSet<Entity>,
+    #[bpvm(save)]
+    orders: HashMap<Entity, Vec<Order>>,
+    /// Its text is that of an entity.
+    #[bpvm(save)]
+    size: (u32,),
+}
+
+const SQUAD: &str = "var squad = new Squad(); var hero = entity(1);";
+
+/// A squad of the entities that are numbered from `first`.
+fn squad(first: u32) -> Squad {
+    let [a, b, c, d] = [0, 1, 2, 3].map(|n| Entity(first + n));
+    let orders = vec![Order::Follow(a), Order::Guard { post: Box::new(c), hours: 2 }, Order::Swap(d, b)];
+    Squad { leader: Some(a), members: [a, b].into(), orders: [(b, orders)].into(), size: (2,) }
+}
+
+fn save_of_squad() -> String {
+    let mut vm = load(host().class::<Squad>(), SQUAD);
+    *vm.global::<Handle<Squad>>("squad").unwrap().borrow_mut(&mut vm).unwrap() = squad(1);
+    saved(&vm)
+}
+
+#[test]
+fn the_opaque_values_in_a_hidden_field_are_mapped_with_the_others() {
+    let (mut vm, mut seen) = (load(host().class::<Squad>(), SQUAD), Vec::new());
+    let shift = renumber(|number| {
+        seen.push(number);
+        number + 10
+    });
+    vm.restore_mapping(save_of_squad().as_bytes(), shift).unwrap();
+    seen.sort_unstable();
+    assert_eq!(seen, [1, 2, 3, 4]);
+    assert_eq!(*vm.global::<Handle<Squad>>("squad").unwrap().borrow(&vm).unwrap(), squad(11));
+    assert_eq!(vm.global::<Entity>("hero").unwrap(), Entity(11));
+
+    let merged = vm.restore_mapping(save_of_squad().as_bytes(), renumber(|number| number.min(3)));
+    fails(merged, ErrorKind::BadSave, "has become equal to another");
+}
+
+#[test]
+fn the_opaque_values_in_a_parked_hidden_field_are_mapped_by_every_restore() {
+    #[derive(Default, Native)]
+    #[bpvm(name = "Squad")]
+    struct Bare;
+
+    // One host lacks the fields, and the other the whole class.
+    for (between, source) in [(host().class::<Bare>(), SQUAD), (host(), "var squad: Object?;")] {
+        let mut between = load(bpvm::internal::with_gc_stress(between), source);
+        between.restore_mapping(save_of_squad().as_bytes(), renumber(|number| number + 10)).unwrap();
+        between.load_source("more.bps", "class More { var lists: [any]; }").unwrap();
+        between.collect_garbage();
+        bpvm::internal::verify_heap(&between).unwrap();
+        let mut vm = load(host().class::<Squad>(), SQUAD);
+        vm.restore_mapping(saved(&between).as_bytes(), renumber(|number| number + 100)).unwrap();
+        assert_eq!(*vm.global::<Handle<Squad>>("squad").unwrap().borrow(&vm).unwrap(), squad(111), "{source}");
+    }
+}
+
+#[test]
+fn a_hidden_field_with_an_opaque_value_that_could_not_be_mapped_fails_the_save() {
+    #[derive(Clone, Debug, PartialEq, Eq, Hash, ScriptType, Serialize, Deserialize)]
+    #[bpvm(opaque)]
+    struct Port(u32);
+    #[derive(Serialize, Deserialize)]
+    #[serde(transparent)]
+    struct Owner(Entity);
+    #[derive(Default, Native)]
+    struct Link {
+        #[bpvm(save)]
+        port: Option<Port>,
+        #[bpvm(save)]
+        owner: Option<Owner>,
+    }
+
+    let mut vm = load(host().class::<Link>().script_type::<Port>(), "var link = new Link();");
+    let link: Handle<Link> = vm.global("link").unwrap();
+    *link.borrow_mut(&mut vm).unwrap() = Link { port: Some(Port(80)), owner: None };
+    fails(try_save(&vm), ErrorKind::Script, "`Link#1.port`: it holds a `Port`, which the host cannot save");
+    *link.borrow_mut(&mut vm).unwrap() = Link { port: None, owner: Some(Owner(Entity(1))) };
+    fails(try_save(&vm), ErrorKind::Script, "`Link#1.owner`: `Owner` writes a `Entity` as if it were itself");
 }
 
 #[test]
@@ -382,6 +508,10 @@ fn damage_in_the_hosts_parts_is_refused_and_changes_nothing() {
         ("/objects/0/hidden", json!({ ".": "1.0" })),
         ("/objects/0/hidden/Body.speed", json!(1.0)),
         ("/objects/0/hidden/Body.speed", json!("fast")),
+        ("/objects/0/hidden/Body.speed", json!([-1])),
+        ("/objects/0/hidden", json!({ "Body.gone": [-99] })),
+        ("/objects/0/hidden", json!({ "Body.gone": [1] })),
+        ("/objects/0/hidden", json!({ "Body.gone": [["1.0"]] })),
     ] {
         let mut damaged = whole.clone();
         damaged["checksum"] = json!("unchecked");

@@ -256,7 +256,13 @@ fn another_rust_type_of_the_same_name_is_refused() {
     struct Twin(String);
 
     fails(host().script_type::<Twin>().build(), ErrorKind::Definition, "`Entity` is already taken");
-    let vm = load(host(), "var one = entity(1);");
+    let mut vm =
+        load(host(), "var one = entity(1); var held: any; var many: [Entity]; fn take(e: Entity) { one = e; }");
     fails(vm.global::<Twin>("one"), ErrorKind::Type, "Entity");
+    let (twin, cause) = (Twin("one".into()), "this VM's `Entity` is another Rust type than `embedding::opaque::");
+    fails(vm.set_global("one", &twin), ErrorKind::Type, cause);
+    fails(vm.set_global("held", &twin), ErrorKind::Type, cause);
+    fails(vm.set_global("many", vec![&twin]), ErrorKind::Type, cause);
+    fails(vm.call_function::<()>("take", (&twin,)), ErrorKind::Type, cause);
     assert_eq!(vm.global::<Entity>("one").unwrap(), Entity(1));
 }

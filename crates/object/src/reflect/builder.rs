@@ -253,9 +253,11 @@ impl Builder<'_> {
         let mut components: IndexMap<_, _, DefaultHashBuilder> =
             parent.iter().flat_map(|parent| &parent.components).cloned().collect();
         components.extend(def.components.iter().map(|(name, class)| (name.clone(), schema.class_ids[class])));
+        let opaque = self.natives.opaque_types.iter().find(|opaque| def.is_opaque && opaque.class == def.symbol.name);
         Class {
             id,
             def: def.clone(),
+            opaque_type: opaque.map(|opaque| opaque.id),
             folds: FoldTable::new(types, parent.map(Class::folds), &structure),
             structure: Arc::new(structure),
             has_connections: connects(def) || parent.is_some_and(|parent| parent.has_connections),

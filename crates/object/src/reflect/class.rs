@@ -18,6 +18,8 @@ pub struct Class {
     pub id: ClassId,
     pub def: Arc<ClassDef>,
     pub(crate) structure: Arc<Struct>,
+    /// For an opaque class: the Rust type of its values.
+    pub opaque_type: Option<std::any::TypeId>,
     /// Whether `update_pins()` has anything to do.
     pub has_connections: bool,
     /// The property and the class of each component, ancestors' first.

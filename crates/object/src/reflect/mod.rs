@@ -7,6 +7,7 @@ mod declared_types;
 pub mod fold;
 pub mod functions;
 mod globals;
+pub mod host_values;
 pub mod schema;
 pub mod structure;
 pub mod types;

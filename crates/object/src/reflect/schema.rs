@@ -16,6 +16,9 @@ pub struct Natives {
     pub api: HostApi,
     /// The Rust type behind each native class but `Object`.
     pub classes: HashMap<Name, NativeClass>,
+    pub opaque_types: Vec<crate::OpaqueType>,
+    /// By the name of each class that has any.
+    pub saved_fields: HashMap<Name, Vec<crate::SavedField>>,
 }
 
 /// How a new program's declarations go on from the installed program. One that is not listed here keeps the id that its

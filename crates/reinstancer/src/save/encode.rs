@@ -11,6 +11,7 @@ use hashbrown::HashMap;
 
 use super::collections::try_push;
 use super::describe::Describer;
+use super::host_values::OpaqueTexts;
 use super::reach::{Reached, is_box};
 use super::tables::{Boxed, Tables};
 use super::writer::{Writable, Writer};
@@ -29,8 +30,7 @@ const ENTRY_DEPTH: usize = 2;
 pub(super) struct Encoder<'r, 'h> {
     pub heap: &'h Heap,
     pub natives: &'r Natives,
-    /// Whether any class of the host has a hidden field to save.
-    pub has_hidden_fields: bool,
+    pub opaque: OpaqueTexts,
     pub reached: &'r Reached<'h>,
     pub out: Writer<'r>,
     pub describer: Describer<'h>,
@@ -43,11 +43,11 @@ pub(super) struct Encoder<'r, 'h> {
 
 impl<'r, 'h> Encoder<'r, 'h> {
     /// It starts out with a silent writer, for the dry run.
-    pub fn new(heap: &'h Heap, natives: &'r Natives, reached: &'r Reached<'h>) -> Self {
+    pub fn new(heap: &'h Heap, natives: &'r Natives, reached: &'r Reached<'h>, opaque: OpaqueTexts) -> Self {
         Self {
             heap,
             natives,
-            has_hidden_fields: natives.classes.values().any(|class| !class.hidden.is_empty()),
+            opaque,
             reached,
             out: Writer::silent(0),
             describer: Describer::new(heap),

@@ -1,24 +1,33 @@
 //! The parts of a save that are the host's: its opaque values, the hidden fields of its classes, and the objects that it has
 //! named. The host's own code turns the first two into text and back.
+//!
+//! The text of a hidden field is saved in pieces, with an id in the place of each opaque value. A restore puts there the text of
+//! whatever the host has made of that value.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use bpvm_bytecode::{FieldPath, Name, Origin};
+use bpvm_bytecode::{Name, Origin, Type};
 use bpvm_object::{
-    ClassId, Heap, Migration, NativeClass, Natives, Object, ParkedKey, ParkedValue, Root, Value, catch_panic,
+    Array, ClassId, Heap, Migration, NativeType, Natives, Object, ParkedKey, ParkedValue, Piece, Root, SavedField,
+    Value, guarded,
 };
 use bpvm_vm::World;
+use hashbrown::HashMap;
 
-use super::decode::Decoder;
+use super::decode::{Decoded, Decoder};
 use super::encode::Encoder;
 use super::json::Json;
 use super::parsed::{Save, check_sum};
+use super::reach::Reached;
 use super::tasks::SavedTasks;
 use super::{Result, SaveError, Within, damaged, whereabouts};
+use crate::report::{Effect, Tally};
 
 const OPAQUE: &str = "opaque";
 const HIDDEN: &str = "hidden";
+const PARKED_HIDDEN: &str = "parked_hidden";
 const NAMED: &str = "named";
 
 /// An opaque value in a save.
@@ -52,41 +61,99 @@ impl Save {
     }
 }
 
+/// The opaque values of a save that is being written: those that scripts hold, and then those that only hidden fields do.
+#[derive(Default)]
+pub(super) struct OpaqueTexts {
+    /// Each with its id and its class.
+    records: Vec<(i64, Name, String)>,
+    ids: HashMap<(Name, String), i64>,
+    lowest_id: i64,
+}
+
+impl OpaqueTexts {
+    pub fn of<'h>(natives: &Natives, reached: &Reached<'h>, tasks: &mut SavedTasks<'h>) -> Result<Self> {
+        let mut texts = Self::default();
+        for &object in reached.objects.iter().filter(|object| object.is_opaque()) {
+            let unsaveable = |cause| SaveError::Unsaveable { place: whereabouts::of(object, reached, tasks), cause };
+            let text = opaque_text(natives, object).map_err(unsaveable)?;
+            texts.add(object.serial() as i64, (object.class().name().clone(), text));
+        }
+        Ok(texts)
+    }
+
+    /// A value in a hidden field shares the id of one with the same text, so that a restore maps the two alike.
+    fn id_of(&mut self, value: (Name, String)) -> i64 {
+        self.ids.get(&value).copied().unwrap_or_else(|| self.add(self.lowest_id - 1, value))
+    }
+
+    fn add(&mut self, id: i64, (class, text): (Name, String)) -> i64 {
+        self.records.push((id, class.clone(), text.clone()));
+        self.ids.insert((class, text), id);
+        self.lowest_id = self.lowest_id.min(id);
+        id
+    }
+}
+
 impl<'h> Encoder<'_, 'h> {
-    pub(super) fn opaque_values(&mut self, objects: &[Object<'h>], tasks: &mut SavedTasks<'h>) -> Result<()> {
+    pub(super) fn opaque_values(&mut self) -> Result<()> {
+        self.opaque.records.sort_unstable_by_key(|&(id, ..)| id);
         self.out.optional_key(OPAQUE)?;
-        self.list(objects, |this, &object| {
-            let class = object.class().name();
-            let text = match this.natives.classes[class].encode_opaque.zip(object.opaque()) {
-                Some((encode, value)) => guarded(|| encode(value)),
-                None => Err(format!("the host cannot save a `{class}`, so mark what holds it `@transient`")),
-            };
-            let unsaveable =
-                |cause| SaveError::Unsaveable { place: whereabouts::of(object, this.reached, tasks), cause };
-            let text = text.map_err(unsaveable)?;
-            this.out.begin_record()?;
-            this.out.entry("id", object)?;
-            this.out.entry("class", class)?;
-            this.out.entry("value", text.as_str())?;
-            this.out.end()
+        self.out.list(&self.opaque.records, |out, (id, class, text)| {
+            out.begin_record()?;
+            out.entry("id", *id)?;
+            out.entry("class", class)?;
+            out.entry("value", text.as_str())?;
+            out.end()
         })
     }
 
     pub(super) fn hidden_fields(&mut self, object: Object<'h>) -> Result<()> {
-        if !self.has_hidden_fields {
+        let natives = self.natives;
+        if natives.saved_fields.is_empty() {
             return Ok(());
         }
         self.out.optional_key(HIDDEN)?;
         self.out.begin_record()?;
-        for (name, class) in with_hidden_fields(self.heap, self.natives, object.class().id) {
-            let part = object.native_value(class.ty()).expect("an object has the part of each native ancestor");
-            for field in &class.hidden {
-                let place = || format!("`{}#{}.{}`", object.class().name(), object.serial(), field.name);
-                let text = guarded(|| (field.encode)(part))
-                    .map_err(|cause| SaveError::Unsaveable { place: place(), cause })?;
-                self.out.key(&key(name, &field.name))?;
-                self.out.put(text.as_str())?;
+        for (key, ty, field) in saved_fields(self.heap, natives, object.class().id) {
+            let part = object.native_value(ty).expect("an object has the part of each native ancestor");
+            let place = || format!("`{}#{}.{}`", object.class().name(), object.serial(), field.name);
+            let unsaveable = |cause| SaveError::Unsaveable { place: place(), cause };
+            let pieces = guarded(|| (field.encode)(part, &natives.opaque_types)).flatten().map_err(unsaveable)?;
+            let mut classes = pieces.iter().filter_map(|piece| piece.opaque_class.as_ref());
+            if let Some(class) = classes.find(|&class| natives.classes[class].encode_opaque.is_none()) {
+                return Err(unsaveable(format!("it holds a `{class}`, which the host cannot save")));
             }
+            self.out.key(&key)?;
+            self.pieces(pieces)?;
+        }
+        self.out.end()
+    }
+
+    fn pieces(&mut self, pieces: Vec<Piece>) -> Result<()> {
+        if let [Piece { text, opaque_class: None }] = &pieces[..] {
+            return self.out.put(text.as_str());
+        }
+        self.list(pieces, |this, Piece { text, opaque_class }| match opaque_class {
+            Some(class) => this.out.put(this.opaque.id_of((class, text))),
+            None => this.out.put(text.as_str()),
+        })
+    }
+
+    /// Those of an object's parked values that are hidden fields.
+    pub(super) fn parked_hidden_fields(&mut self, parked: &[ParkedValue<'h>]) -> Result<()> {
+        if parked.is_empty() {
+            return Ok(());
+        }
+        self.out.optional_key(PARKED_HIDDEN)?;
+        self.out.begin_record()?;
+        for parked in parked {
+            let (ParkedKey::HiddenField(key), Value::Array(pieces)) = (&parked.key, &parked.value) else { continue };
+            self.out.key(key)?;
+            self.out.list(pieces.iter(), |out, piece| match piece {
+                Value::String(text) => out.put(text.as_str()),
+                Value::Object(opaque) => out.put(opaque),
+                _ => unreachable!("only a restore fills this array, and no script can reach it"),
+            })?;
         }
         self.out.end()
     }
@@ -111,62 +178,113 @@ impl Decoder<'_, '_> {
     }
 }
 
-/// An object of the new world, with its class's defaults and the hidden fields of its record.
+/// An object of the new world, with its class's defaults and the hidden fields of its record. It also gives the fields that it
+/// has no place for, to be parked.
 pub(super) fn create_object<'h>(
     migration: &Migration<'h>,
     natives: &Natives,
     (class, id): (ClassId, u64),
     record: Json<'_>,
-) -> Result<Object<'h>> {
-    let Some(saved) = record.find(HIDDEN) else { return Ok(migration.create(class, id)?) };
-    let classes = Vec::from_iter(with_hidden_fields(migration.heap(), natives, class));
-    migration.create_with_parts(class, id, classes.iter().map(|(_, class)| class.ty()), |ty, part| {
-        for (name, class) in classes.iter().filter(|(_, class)| class.ty() == ty) {
-            for field in &class.hidden {
-                let Some(text) = saved.find(&key(name, &field.name)).map(Json::str).transpose()? else { continue };
-                let unreadable = |cause| SaveError::Unreadable { field: key(name, &field.name), cause };
-                guarded(|| (field.decode)(part, text)).map_err(unreadable)?;
+    (decoded, tally): (&Decoded<'h>, &mut Tally),
+) -> Result<(Object<'h>, Vec<ParkedValue<'h>>)> {
+    if record.find(HIDDEN).is_none() && record.find(PARKED_HIDDEN).is_none() {
+        return Ok((migration.create(class, id)?, Vec::new()));
+    }
+    let mut saved: BTreeMap<_, _> = record.get_or_default(HIDDEN, Json::record)?.collect();
+    let mut parked: BTreeMap<_, _> = record.get_or_default(PARKED_HIDDEN, Json::record)?.collect();
+    let mut report = |key: &str, effect| {
+        let subject = tally.subject(key);
+        tally.add(subject, effect, 1);
+    };
+    let fields = saved_fields(migration.heap(), natives, class);
+    let mut parts = Vec::from_iter(fields.iter().map(|&(_, ty, _)| ty));
+    parts.dedup();
+    let object = migration.create_with_parts(class, id, parts.into_iter(), |ty, part| -> Result<()> {
+        for (key, _, field) in fields.iter().filter(|(_, owner, _)| *owner == ty) {
+            let mut read = |json| {
+                let pieces = saved_pieces(json, decoded)?;
+                Ok::<_, SaveError>(join(natives, &pieces).and_then(|text| guarded(|| (field.decode)(part, &text))?))
+            };
+            if let Some(json) = saved.remove(key.as_str()) {
+                read(json)?.map_err(|cause| SaveError::Unreadable { field: key.clone(), cause })?;
+            } else if let Some(&json) = parked.get(key.as_str())
+                // A field that has come back with another type leaves its value parked, as a property does.
+                && read(json)?.is_ok()
+            {
+                parked.remove(key.as_str());
+                report(key, Effect::Restored);
             }
         }
         Ok(())
-    })
+    })?;
+    for (key, json) in saved {
+        report(key, Effect::Parked);
+        parked.insert(key, json);
+    }
+    let parked =
+        parked.into_iter().map(|(key, json)| parked_field(migration.heap(), key, saved_pieces(json, decoded)?));
+    Ok((object, parked.collect::<Result<_>>()?))
 }
 
-/// The hidden fields of a record that its object no longer has, as text.
-pub(super) fn lost_fields<'h>(
-    heap: &'h Heap,
-    natives: &Natives,
-    class: ClassId,
-    record: Json<'_>,
-) -> Result<Vec<ParkedValue<'h>>> {
-    let mut lost = Vec::new();
-    for (saved, text) in record.get_or_default(HIDDEN, Json::record)? {
-        let has_it = |(name, class): (&Name, &NativeClass)| class.hidden.iter().any(|it| key(name, &it.name) == saved);
-        if !with_hidden_fields(heap, natives, class).any(has_it) {
-            if !saved.contains('.') || saved.split('.').any(str::is_empty) {
-                return Err(damaged(format_args!("`{saved}` is not the name of a hidden field")));
-            }
-            let value = ParkedValue::new(ParkedKey::Member(FieldPath::parse(saved)), heap.string(text.str()?)?);
-            lost.push(ParkedValue { is_from_save: true, ..value });
+/// A part of the text of a hidden field in a save.
+enum SavedPiece<'s, 'h> {
+    Text(&'s str),
+    /// What the host has made of an opaque value.
+    Opaque(Object<'h>),
+}
+
+fn saved_pieces<'s, 'h>(field: Json<'s>, decoded: &Decoded<'h>) -> Result<Vec<SavedPiece<'s, 'h>>> {
+    let piece = |json| match json {
+        Json::Text(text) => Ok(SavedPiece::Text(text)),
+        Json::Int(id @ ..0) if let Some(&opaque) = decoded.objects.get(&id) => Ok(SavedPiece::Opaque(opaque)),
+        _ => Err(json.unexpected("text, or the id of an opaque value")),
+    };
+    match field {
+        Json::List(pieces) => pieces.map(piece).collect(),
+        _ => Ok(vec![SavedPiece::Text(field.str()?)]),
+    }
+}
+
+fn join(natives: &Natives, pieces: &[SavedPiece<'_, '_>]) -> Result<String, String> {
+    let texts = pieces.iter().map(|piece| match *piece {
+        SavedPiece::Text(text) => Ok(Cow::from(text)),
+        SavedPiece::Opaque(object) => opaque_text(natives, object).map(Cow::from),
+    });
+    texts.collect()
+}
+
+/// The opaque values stay values, so that each restore maps them for as long as the field is parked.
+fn parked_field<'h>(heap: &'h Heap, key: &str, pieces: Vec<SavedPiece<'_, 'h>>) -> Result<ParkedValue<'h>> {
+    if !key.contains('.') || key.split('.').any(str::is_empty) {
+        return Err(damaged(format_args!("`{key}` is not the name of a hidden field")));
+    }
+    let ty = heap.typing().find_type(&Type::array(Type::Any)).expect("the machine has this type for its tasks");
+    let array = Array::new(heap, ty, 0)?;
+    for piece in pieces {
+        array.push(&match piece {
+            SavedPiece::Text(text) => heap.string(text)?,
+            SavedPiece::Opaque(object) => Value::Object(object),
+        })?;
+    }
+    Ok(ParkedValue::new(ParkedKey::HiddenField(key.into()), Value::Array(array)))
+}
+
+fn opaque_text(natives: &Natives, object: Object<'_>) -> Result<String, String> {
+    let class = object.class().name();
+    match natives.classes[class].encode_opaque.zip(object.opaque()) {
+        Some((encode, value)) => guarded(|| encode(value))?,
+        None => Err(format!("the host cannot save a `{class}`, so mark what holds it `@transient`")),
+    }
+}
+
+/// The hidden fields that are saved in a chain of classes, each with its key in a save and the Rust type that has it.
+fn saved_fields<'a>(heap: &Heap, natives: &'a Natives, class: ClassId) -> Vec<(String, NativeType, &'a SavedField)> {
+    let mut fields = Vec::new();
+    for class in heap.schema().chain(class).filter(|class| class.def.symbol.origin == Origin::Native) {
+        let name = class.name();
+        for field in natives.saved_fields.get(name).into_iter().flatten() {
+            fields.push((format!("{name}.{}", field.name), natives.classes[name].ty(), field));
         }
     }
-    Ok(lost)
-}
-
-/// The native classes of a chain that have hidden fields to save.
-fn with_hidden_fields<'a>(
-    heap: &'a Heap,
-    natives: &'a Natives,
-    class: ClassId,
-) -> impl Iterator<Item = (&'a Name, &'a NativeClass)> {
-    let chain = heap.schema().chain(class).filter(|class| class.def.symbol.origin == Origin::Native);
-    chain.filter_map(|class| natives.classes.get_key_value(class.name())).filter(|(_, class)| !class.hidden.is_empty())
-}
-
-fn key(class: &str, field: &str) -> String {
-    format!("{class}.{field}")
-}
-
-fn guarded<T>(code: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    catch_panic(code).unwrap_or_else(|message| Err(format!("native code panicked: {message}")))
+    fields
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use bpvm_bytecode::{Name, Symbol, hooks};
 use bpvm_object::{
-    Block, ClassId, Draft, Fault, Migration, Natives, Object, Parked, Property, Reach, Root, Succession, Value,
+    Block, ClassId, Draft, Fault, Migration, Natives, Object, Parked, ParkedValue, Property, Reach, Root, Succession,
+    Value,
 };
 use bpvm_vm::{Machine, Random, World};
 use hashbrown::hash_map::Entry;
@@ -14,7 +15,7 @@ use hashbrown::{HashMap, HashSet};
 use super::collections::CellSet;
 use super::decode::{Decoded, Decoder};
 use super::document::Document;
-use super::host_values::{create_object, lost_fields};
+use super::host_values::create_object;
 use super::json::{Json, Record, kind_for, names, paths};
 use super::keys::SavedProperty;
 use super::parked::infer_place;
@@ -31,7 +32,6 @@ use crate::apply::transaction;
 use crate::apply::{Applied, Outcome};
 use crate::convert::{ClosureTargets, Converter, Holders, Mapping, OldMember, Recheck, Translation};
 use crate::plan::{Options, Plan};
-use crate::report::Effect;
 
 /// What becomes of the globals that a save lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +112,7 @@ fn replace_world(
             migrator: Migrator::new(Converter::new(migration, &translation, &schema.plan, &natives.api)),
             places: ComponentProperties::default(),
             claims: HashMap::new(),
+            lost_fields: HashMap::new(),
             functions: &functions,
             destinations: &destinations,
             closures: &closures,
@@ -151,6 +152,8 @@ struct Restorer<'s, 'a, 'h> {
     places: ComponentProperties,
     /// By the ids of an owner and of what it holds as a component: the class that the running program has for that.
     claims: HashMap<(i64, i64), ClassId>,
+    /// By the id of an object: the hidden fields that it has no place for.
+    lost_fields: HashMap<u64, Vec<ParkedValue<'h>>>,
     functions: &'s SavedFunctions,
     destinations: &'s Destinations,
     closures: &'a ClosureTargets,
@@ -259,7 +262,12 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let placed = owner.and_then(|owner| self.claims.remove(&(owner, id)));
         let class = placed.unwrap_or_else(|| self.migrator.converter.heap.schema().surviving(origin));
         self.claim_components(record, id, class);
-        let object = create_object(self.migrator.converter.migration, self.natives, (class, id as u64), record)?;
+        let Converter { migration, tally, .. } = &mut self.migrator.converter;
+        let (object, lost) =
+            create_object(migration, self.natives, (class, id as u64), record, (&self.decoded, tally))?;
+        if !lost.is_empty() {
+            self.lost_fields.insert(object.serial(), lost);
+        }
         let parked_components = self.migrator.converter.parked_components.get_or_insert_default();
         if object.class().is_component()
             && let Some(holder) = owner.and_then(|owner| self.decoded.objects.get(&owner))
@@ -351,12 +359,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 infer_place(parked, &group.former, &values);
             }
         }
-        for lost in lost_fields(heap, self.natives, object.class().id, record)? {
-            let tally = &mut self.migrator.converter.tally;
-            let subject = tally.subject(lost.key.spell());
-            tally.add(subject, Effect::Parked, 1);
-            parked.push(lost);
-        }
+        parked.extend(self.lost_fields.remove(&object.serial()).unwrap_or_default());
         let pins = record.get_or_default("pins", paths)?;
         if !pins.is_empty() {
             self.migrator.converter.migration.set_pins(object, pins.clone());

@@ -6,11 +6,12 @@
 use std::io::Write;
 use std::rc::Rc;
 
-use bpvm_object::{Class, Object, Property, Value};
+use bpvm_object::{Class, Object, ParkedKey, Property, Value};
 use bpvm_vm::{Machine, TaskState, World};
 use hashbrown::HashSet;
 
 use super::encode::Encoder;
+use super::host_values::OpaqueTexts;
 use super::json::word_for;
 use super::reach::{Search, is_saved};
 use super::tasks::{EARLY_ENDS, SavedTasks};
@@ -31,7 +32,8 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     let mut tasks = SavedTasks::reach(machine, &mut search)?;
     let reached = search.finish();
 
-    let mut encoder = Encoder::new(heap, machine.natives(), &reached);
+    let opaque = OpaqueTexts::of(machine.natives(), &reached, &mut tasks)?;
+    let mut encoder = Encoder::new(heap, machine.natives(), &reached, opaque);
     encoder.out.begin_record()?;
     encoder.state(world, &mut tasks)?;
     let types = encoder.describer.list_types();
@@ -67,10 +69,10 @@ impl<'h> Encoder<'_, 'h> {
         self.out.key("globals")?;
         self.object(heap.globals())?;
         // Opaque objects have the highest serial numbers.
-        let (objects, opaque) = reached.objects.split_at(reached.objects.partition_point(|it| !it.is_opaque()));
+        let objects = &reached.objects[1..reached.objects.partition_point(|it| !it.is_opaque())];
         self.out.key("objects")?;
-        self.list(&objects[1..], |this, &object| this.object(object))?;
-        self.opaque_values(opaque, tasks)?;
+        self.list(objects, |this, &object| this.object(object))?;
+        self.opaque_values()?;
         self.named_objects(world)?;
 
         tasks.write(self)?;
@@ -199,9 +201,11 @@ impl<'h> Encoder<'_, 'h> {
         self.out.end()?;
 
         self.hidden_fields(object)?;
+        self.parked_hidden_fields(&parked.values)?;
         self.out.optional_entry("pins", heap.pinned(object.pins()))?;
         self.out.optional_key("parked")?;
-        self.list(&parked.values, Self::parked_value)?;
+        let others = parked.values.iter().filter(|parked| !matches!(parked.key, ParkedKey::HiddenField(_)));
+        self.list(others, Self::parked_value)?;
         self.out.end()
     }
 

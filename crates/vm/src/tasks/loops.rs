@@ -122,7 +122,11 @@ fn kept_locals<'h>(heap: &Heap, function: FunctionId, point: u32, record: &Struc
 fn parked_locals(handle: Object<'_>) -> Vec<Local<'_>> {
     let locals = handle.parked().values.into_iter().filter_map(|parked| match parked.key {
         ParkedKey::Local(depth, name) => Some(Local { depth, name, value: parked.value }),
-        ParkedKey::Member(_) | ParkedKey::EventArgument(_) | ParkedKey::Captured(..) | ParkedKey::Forgotten => None,
+        ParkedKey::Member(_)
+        | ParkedKey::HiddenField(_)
+        | ParkedKey::EventArgument(_)
+        | ParkedKey::Captured(..)
+        | ParkedKey::Forgotten => None,
     });
     locals.collect()
 }

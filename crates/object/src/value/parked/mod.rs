@@ -59,6 +59,9 @@ pub enum ParkedKey {
     /// The name of its place. A field of a struct that Rust declares is parked with the object, under a path such as
     /// `pose.speed`.
     Member(FieldPath),
+    /// A hidden field of a native class that a save had and this host lacks, such as `Lift.floors`. The value is an `[any]` of the
+    /// strings and the opaque values that make up its text.
+    HiddenField(Name),
     /// With a task's handle: a local, and the depth of its call. The outermost call has depth 0.
     Local(u32, LocalName),
     /// With a task's handle: the argument at a position of an emit that happened while the task was stalled.
@@ -100,7 +103,9 @@ impl ParkedKey {
     pub fn path(&self) -> &[Name] {
         match self {
             Self::Member(path) => path,
-            Self::Local(..) | Self::EventArgument(_) | Self::Captured(..) | Self::Forgotten => &[],
+            Self::HiddenField(_) | Self::Local(..) | Self::EventArgument(_) | Self::Captured(..) | Self::Forgotten => {
+                &[]
+            }
         }
     }
 
@@ -108,6 +113,7 @@ impl ParkedKey {
     pub fn spell(&self) -> Name {
         match self {
             Self::Member(path) => FieldPath::spell(path),
+            Self::HiddenField(name) => name.clone(),
             Self::Local(depth, name) => format!("{depth}/{name}").into(),
             Self::EventArgument(position) => format!("argument {position}").into(),
             Self::Captured(defer, position) => format!("defer {defer}/{position}").into(),

@@ -147,8 +147,11 @@ impl TaskReader {
                 ParkedKey::EventArgument(_) if matches!(task.awaiting, Awaiting::Emitted(..)) => {
                     arguments.push(entry.value)
                 }
-                ParkedKey::EventArgument(_) | ParkedKey::Captured(..) | ParkedKey::Member(_) | ParkedKey::Forgotten => {
-                }
+                ParkedKey::EventArgument(_)
+                | ParkedKey::Captured(..)
+                | ParkedKey::Member(_)
+                | ParkedKey::HiddenField(_)
+                | ParkedKey::Forgotten => {}
             }
         }
         let mut calls = Vec::new();
