@@ -123,7 +123,12 @@ impl Function {
                     .push(format!("`{owner}.{}` is a method, so it has to take a `{owner}` first", self.name));
                 return result;
             }
+            // The names that parameters have until they are given some count from the one after the receiver.
+            let names = Vec::from_iter(def.params.iter().map(|param| param.name.clone()));
             def.params.remove(0);
+            for (param, name) in def.params.iter_mut().zip(names) {
+                param.name = name;
+            }
         }
         if self.params.len() > def.params.len() {
             registry.problems.push(format!("`{}` has more names than parameters", self.name));

@@ -47,6 +47,19 @@ pub trait Definition {
     fn add_to(self, registry: &mut Registry);
 }
 
+/// Whether scripts can write a text as a name: it is spelled as one, and is no reserved word. Every type, member and parameter
+/// that is defined here needs such a name.
+///
+/// ```
+/// use bpvm::define::is_name;
+///
+/// assert!(is_name("speed") && is_name("class_") && is_name("event"));
+/// assert!(!is_name("class") && !is_name("2d") && !is_name("top speed") && !is_name(""));
+/// ```
+pub fn is_name(text: &str) -> bool {
+    bpvm_grammar::lexer::is_name(text)
+}
+
 impl<T: Into<Type>> Definition for T {
     fn add_to(self, registry: &mut Registry) {
         self.into().register(registry);

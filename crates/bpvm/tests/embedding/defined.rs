@@ -155,6 +155,19 @@ fn the_declarations_have_the_names_and_docs() {
 }
 
 #[test]
+fn the_unnamed_parameters_of_a_method_count_from_the_one_after_its_receiver() {
+    let (crate_type, int): (Type, _) = (Class::new("Crate").into(), Type::of::<i64>());
+    let dynamic =
+        |name| Function::dynamic(name, [crate_type.clone(), int.clone(), int.clone()], None, |cx, _| cx.value(0));
+    let host = Vm::builder()
+        .define(dynamic("push").method_of(crate_type.clone()))
+        .define(dynamic("pull").method_of(crate_type.clone()).param("force", ""))
+        .define(Function::new("lift", |_: Handle, _: i64| ()).method_of(crate_type.clone()));
+    let methods = ["fn push(arg1: int, arg2: int)", "fn pull(force: int, arg2: int)", "fn lift(a: int)"];
+    declares(&host.build().unwrap(), &methods);
+}
+
+#[test]
 fn a_dynamic_result_of_another_type_is_an_error() {
     let lie = Function::dynamic("lie", [], Some(Type::of::<i64>()), |cx, _| cx.value("seven"));
     let quiet = Function::dynamic("quiet", [], None, |cx, _| cx.value("dropped"));
