@@ -11,6 +11,7 @@ use crate::context::Host;
 use crate::define::{self, Definition};
 use crate::load::Scripts;
 use crate::native::registry::Registry;
+use crate::promise::PromiseObject;
 use crate::{
     Component, Error, ErrorKind, FileLoader, Loader, Location, Native, NativeFunction, Pawn, Result, ScriptType, Vm,
 };
@@ -142,6 +143,7 @@ impl Builder {
     pub(crate) fn new() -> Self {
         let config = Config { seed: RandomState::new().hash_one(()), ..Config::default() };
         let (loader, output) = (Box::new(FileLoader::new()), Output::Stream(Box::new(io::stdout())));
-        Self { config, registry: Registry::default(), loader, output }.class::<Pawn>().class::<Component>()
+        let builder = Self { config, registry: Registry::default(), loader, output };
+        builder.class::<PromiseObject>().class::<Pawn>().class::<Component>()
     }
 }

@@ -102,7 +102,12 @@ impl Context {
         let parent = parent.ok_or_else(|| Error::not_found(format_args!("there is no class `{}`", T::Parent::NAME)))?;
         let function = self.method_id(parent, method)?;
         let (defaults, selector) = (self.defaults(function, &arguments)?, self.selector_of(function));
-        self.invoke(|heap| Ok(Target::Inherited(this.object(heap)?, parent, selector)), &arguments, &defaults)
+        self.invoke_found(
+            function,
+            |heap| Ok(Target::Inherited(this.object(heap)?, parent, selector)),
+            &arguments,
+            &defaults,
+        )
     }
 
     /// Calls a top-level function by name, or a static one such as `Enemy.spawn`. Arguments that are left out take their defaults.
@@ -111,7 +116,7 @@ impl Context {
     pub fn call_function<R: FromScript>(&mut self, name: &str, arguments: impl Arguments) -> Result<R> {
         let (function, _) = self.function_id(name)?;
         let defaults = self.defaults(function, &arguments)?;
-        self.invoke(|_| Ok(Target::Function(function)), &arguments, &defaults)
+        self.invoke_found(function, |_| Ok(Target::Function(function)), &arguments, &defaults)
     }
 
     /// Reads a property by name, through its getter. It reaches private ones too.
@@ -206,7 +211,22 @@ impl Context {
         arguments: &impl Arguments,
     ) -> Result<R> {
         let (defaults, selector) = (self.defaults(method, arguments)?, self.selector_of(method));
-        self.invoke(|heap| Ok(Target::Method(object.object(heap)?, selector)), arguments, &defaults)
+        self.invoke_found(method, |heap| Ok(Target::Method(object.object(heap)?, selector)), arguments, &defaults)
+    }
+
+    /// Makes a call whose target is `function`, or overrides it.
+    #[inline(always)]
+    fn invoke_found<R: FromScript>(
+        &mut self,
+        function: FunctionId,
+        target: impl for<'h> Fn(&'h Heap) -> Result<Target<'h>>,
+        arguments: &impl Arguments,
+        defaults: &[Root],
+    ) -> Result<R> {
+        if self.gives_promise(function) {
+            return self.invoke_promising(target, arguments, defaults);
+        }
+        self.invoke(target, arguments, defaults)
     }
 
     /// The selector of the name that a function has in the program, which may not be the one that it was asked for by.
@@ -215,7 +235,7 @@ impl Context {
         self.machine.selector(&name)
     }
 
-    /// Makes a call whose target has been found. `defaults` follow the arguments.
+    /// Makes a call whose target has been found, and is no native `async fn`. `defaults` follow the arguments.
     #[inline(always)]
     pub(crate) fn invoke<R: FromScript>(
         &mut self,
@@ -276,13 +296,6 @@ impl Context {
             _ => return Err(error),
         }
         Ok(())
-    }
-
-    /// Calls a function of the host's, even if a script has hidden its name.
-    pub(crate) fn call_native<R: FromScript>(&mut self, name: &str, arguments: impl Arguments) -> Result<R> {
-        let function = self.heap().schema().callable_named(Origin::Native, name);
-        let function = function.ok_or_else(|| Error::not_found(format_args!("the host has no function `{name}`")))?;
-        self.invoke(|_| Ok(Target::Function(function)), &arguments, &[])
     }
 
     /// Converts a value for a property.

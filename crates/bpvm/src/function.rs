@@ -37,6 +37,8 @@ pub struct Function<A, R = ()> {
 /// good across reloads. Get one from [`Context::method`].
 pub struct Method<A, R = ()> {
     name: VmSelector,
+    /// Whether a native `async fn` has this name, in which case each call has to see whether it is of that one.
+    may_give_promise: bool,
     signature: PhantomData<fn(A) -> R>,
 }
 
@@ -44,6 +46,8 @@ pub struct Method<A, R = ()> {
 #[derive(Clone)]
 enum Referent {
     Named(Origin, VmSelector),
+    /// A native `async fn`.
+    Promising(VmSelector),
     Value(FunctionValue),
 }
 
@@ -62,14 +66,17 @@ impl Context {
         let (function, origin) = self.function_id(name)?;
         self.check_signature::<A, R>(function)?;
         let name = self.heap().schema().function(function).name().clone();
-        let referent = Referent::Named(origin, self.intern(&name)?);
+        let name = self.intern(&name)?;
+        let referent =
+            if self.gives_promise(function) { Referent::Promising(name) } else { Referent::Named(origin, name) };
         Ok(Function { referent, signature: PhantomData })
     }
 
     /// Looks up a method of a class once, and checks its signature.
     pub fn method<A: Arguments, R: FromScript>(&mut self, class: &str, name: &str) -> Result<Method<A, R>> {
         self.check_signature::<A, R>(self.method_id(self.class_id(class)?, name)?)?;
-        Ok(Method { name: self.intern(name)?, signature: PhantomData })
+        let may_give_promise = self.machine.natives().api.async_functions().any(|it| &**it.name() == name);
+        Ok(Method { name: self.intern(name)?, may_give_promise, signature: PhantomData })
     }
 
     /// A method bound to an object, as `object.name` is in a script. It checks the signature.
@@ -79,6 +86,9 @@ impl Context {
         name: &str,
     ) -> Result<Function<A, R>> {
         let method = self.method_id(object.object(self.heap())?.class().id, name)?;
+        if self.gives_promise(method) {
+            return Err(no_value(name));
+        }
         self.check_signature::<A, R>(method)?;
         let ty = Type::Function(Arc::new(self.heap().schema().function(method).signature()));
         // A function value needs its type to have an id.
@@ -98,7 +108,7 @@ impl Context {
     fn check_signature<A: Arguments, R: FromScript>(&self, function: FunctionId) -> Result<()> {
         let function = self.heap().schema().function(function);
         let (mut actual, wanted) = (function.signature(), signature::<A, R>());
-        if function.is_async {
+        if function.is_async || function.promised.is_some() {
             (actual.result, actual.is_async) = (Some(Type::Object(Symbol::task())), false);
         }
         let params_agree = A::types().is_none()
@@ -121,6 +131,9 @@ impl<A, R: FromScript> Function<A, R> {
     /// Calls it.
     #[inline]
     pub fn call(&self, cx: &mut Context, arguments: impl ArgumentsFor<A>) -> Result<R> {
+        if let Referent::Promising(_) = self.referent {
+            return cx.invoke_promising(|heap| self.referent.target(heap), &arguments, &[]);
+        }
         cx.invoke(|heap| self.referent.target(heap), &arguments, &[])
     }
 }
@@ -130,6 +143,10 @@ impl<A, R: FromScript> Method<A, R> {
     #[inline]
     pub fn call(&self, cx: &mut Context, object: &Handle<impl Native>, arguments: impl ArgumentsFor<A>) -> Result<R> {
         let selector = self.name.selector(cx.heap())?;
+        if self.may_give_promise {
+            let name = cx.heap().selector_name(selector).clone();
+            return cx.call(object, &name, arguments);
+        }
         let selector = if cx.heap().schema().has_hidden_methods() { nearest(cx, object, selector)? } else { selector };
         cx.invoke(|heap| Ok(Target::Method(object.object(heap)?, selector)), &arguments, &[])
     }
@@ -140,6 +157,7 @@ impl Referent {
     fn target<'h>(&self, heap: &'h Heap) -> Result<Target<'h>> {
         match self {
             Self::Named(origin, name) => Ok(Target::Named(*origin, name.selector(heap)?)),
+            Self::Promising(name) => Ok(Target::Named(Origin::Native, name.selector(heap)?)),
             Self::Value(function) => function.target(heap),
         }
     }
@@ -180,6 +198,7 @@ impl<A: Arguments, R: FromScript> ToScript for Function<A, R> {
         let heap = target.heap;
         match &self.referent {
             Referent::Value(function) => function.to_script(target),
+            Referent::Promising(name) => Err(no_value(heap.selector_name(name.selector(heap)?))),
             Referent::Named(origin, name) => {
                 let symbol = Symbol::new(*origin, heap.selector_name(name.selector(heap)?).clone());
                 let function = heap.schema().callable_named(*origin, &symbol.name);
@@ -201,7 +220,7 @@ impl<A, R> Clone for Function<A, R> {
 
 impl<A, R> Clone for Method<A, R> {
     fn clone(&self) -> Self {
-        Self { name: self.name.clone(), signature: PhantomData }
+        Self { name: self.name.clone(), may_give_promise: self.may_give_promise, signature: PhantomData }
     }
 }
 
@@ -222,6 +241,13 @@ impl<A: Arguments, R: FromScript> fmt::Debug for Method<A, R> {
 fn nearest(cx: &mut Context, object: &Handle<impl Native>, written: Selector) -> Result<Selector> {
     let method = cx.method_id(object.object(cx.heap())?.class().id, cx.heap().selector_name(written))?;
     Ok(cx.selector_of(method))
+}
+
+fn no_value(function: &str) -> Error {
+    Error::of_kind(
+        ErrorKind::Type,
+        format_args!("`{function}` is a native `async fn`, which cannot be a function value"),
+    )
 }
 
 fn signature<A: Arguments, R: FromScript>() -> Signature {

@@ -2,20 +2,23 @@
 //!
 //! In the VM the pending result is an object of a small class, which its caller asks once a frame whether it has been settled.
 //! The link to the promise is a hidden field of that, so it is missing after a restore, which is how the object knows.
+//!
+//! Every host has that class, so that a task which was saved in another host can always learn that its work is gone.
 
 use std::error::Error as StdError;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use bpvm_bytecode::{Promised, Symbol, Type, hooks};
-use bpvm_object::Value as Raw;
+use bpvm_bytecode::{Origin, Promised, Symbol, Type, hooks};
+use bpvm_object::{FunctionId, Heap, Root, Value as Raw};
+use bpvm_vm::Target as Callee;
 
 use crate::borrow::new_object;
-use crate::convert::{Built, Target, build};
+use crate::convert::{Built, Target, build, read};
 use crate::native::defaults::{Maker, maker};
 use crate::native::registry::Registry;
-use crate::{ArrayOf, Context, Error, Handle, Native, Result, ScriptType, ToScript, Value};
+use crate::{Arguments, ArrayOf, Context, Error, FromScript, Handle, Native, Result, ScriptType, ToScript, Value};
 
 /// The host's side of a call of a native `async fn`. It can go to any thread.
 ///
@@ -39,7 +42,7 @@ struct Link(Arc<Mutex<Option<Result<Maker>>>>);
 
 /// What the host's `async fn`s give. The compiler waits for it.
 #[derive(Default, Native)]
-#[bpvm(name = "Promise", shared(#[bpvm(private)] arguments: ArrayOf<Value>))]
+#[bpvm(name = "<promise>", shared(#[bpvm(private)] arguments: ArrayOf<Value>))]
 pub(crate) struct PromiseObject {
     /// The function that begins the work again after a restore, with `arguments`, if there is one.
     #[bpvm(property, private)]
@@ -141,12 +144,45 @@ impl PromiseObject {
             ));
         }
         let arguments: Vec<Value> = cx.get(this, Self::ARGUMENTS.name())?;
+        // A script may have hidden the name.
+        let native = cx.heap().schema().callable_named(Origin::Native, &function);
+        let Some(native) = native.filter(|&native| cx.gives_promise(native)) else {
+            return Err(Error::not_found(format_args!(
+                "cannot begin the work again: the host has no `async fn {function}`"
+            )));
+        };
         let again: Handle<Self> = cx
-            .call_native(&function, &arguments[..])
+            .invoke(|_| Ok(Callee::Function(native)), &&arguments[..], &[])
             .map_err(|error| error.about(format_args!("cannot begin the work again with `{function}`")))?;
         let link = again.borrow(cx)?.link.clone().unwrap_or_default();
         this.borrow_mut(cx)?.link = Some(link.clone());
         Ok(link)
+    }
+}
+
+impl Context {
+    /// Whether a function is a native `async fn`.
+    #[inline]
+    pub(crate) fn gives_promise(&self, function: FunctionId) -> bool {
+        self.heap().schema().function(function).promised.is_some()
+    }
+
+    /// [`invoke`](Self::invoke) for a native `async fn`, whose result is the task that waits for its promise.
+    #[cold]
+    pub(crate) fn invoke_promising<R: FromScript>(
+        &mut self,
+        target: impl for<'h> Fn(&'h Heap) -> Result<Callee<'h>>,
+        arguments: &impl Arguments,
+        defaults: &[Root],
+    ) -> Result<R> {
+        let promise: Handle<PromiseObject> = self.invoke(target, arguments, defaults)?;
+        // A task needs a program to wait in, so an empty one serves until a script is loaded.
+        if self.machine.promise_waiter().is_none() {
+            let empty = self.compile_with_instances(Vec::new())?;
+            bpvm_reinstancer::reload(&mut self.machine, empty.program, &Default::default())?;
+        }
+        let task = self.machine.reporting(|machine| machine.wait_for_promise(&promise.root))?;
+        read(self.heap(), self.heap().get(&task)).map_err(|error| error.about("wrong result"))
     }
 }
 
@@ -160,7 +196,6 @@ impl<T: ScriptType> ScriptType for Pending<T> {
     }
 
     fn register(registry: &mut Registry) {
-        registry.class::<PromiseObject>();
         T::register(registry);
     }
 }

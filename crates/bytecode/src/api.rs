@@ -17,9 +17,12 @@ pub mod hooks {
     /// The property of a component that the VM sets.
     pub const OWNER: &str = "owner";
     /// The class of what a [native `async fn`](crate::Function::promised) gives, and the two methods that its caller waits with.
-    pub const PROMISE: &str = "Promise";
+    /// Nobody can write its name, so it takes none from a script or a host.
+    pub const PROMISE: &str = "<promise>";
     pub const IS_SETTLED: &str = "is_settled";
     pub const PROMISED_VALUE: &str = "value";
+    /// The prelude's `until`, as a program names it. With it the VM waits for a promise that no script's call has asked for.
+    pub const UNTIL: &str = "<library>.until(fn() -> bool)";
     /// The key in the metadata of a native event whose value is the names of its parameters, with a space between them.
     pub const EVENT_PARAMETERS: &str = "bpvm_parameters";
 }
@@ -37,6 +40,17 @@ pub struct HostApi {
     /// Those of the structs that are the prelude's, such as `Quat`. A host that uses one has to have it in every program, so it
     /// declares the fields, and the prelude adds the rest.
     pub library_structs: Vec<Symbol>,
+}
+
+impl HostApi {
+    /// How many classes come first in every API, and have their code in the VM: `Object` and `Task`.
+    pub const VM_CLASSES: usize = 2;
+
+    /// Those of its functions and methods that are `async`.
+    pub fn async_functions(&self) -> impl Iterator<Item = &Arc<Function>> {
+        let methods = self.classes.iter().flat_map(|class| &class.methods);
+        methods.chain(&self.functions).filter(|function| function.promised.is_some())
+    }
 }
 
 /// Has `Object`, `Task` and nothing else.

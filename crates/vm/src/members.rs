@@ -165,11 +165,13 @@ impl Machine {
     fn call_found(&mut self, object: &Root, function: FunctionId, arguments: &[Root]) -> Result<Root, Error> {
         let name = self.heap.schema().function(function).name().clone();
         let (defaults, selector) = (self.defaults_after(function, arguments.len())?, self.selector(&name));
-        self.call(
+        let gives_promise = self.heap.schema().function(function).promised.is_some();
+        let result = self.call(
             |machine| Ok(Target::Method(unreleased(&machine.heap, object)?, selector)),
             |list| arguments.iter().chain(&defaults).try_for_each(|value| list.push(&list.heap().get(value))),
             |heap, value| Ok(heap.root(&value.get())?),
-        )
+        )?;
+        if gives_promise { self.wait_for_promise(&result) } else { Ok(result) }
     }
 
     /// The defaults of the parameters that follow the first `given`. It fails if that is too few or too many.

@@ -9,7 +9,9 @@ mod read;
 
 use std::fmt::{self, Formatter, Write};
 
-use bpvm_bytecode::{Annotations, ClassDef, Constant, EnumDef, Function, HostApi, PropertyDef, Quoted, Symbol, Type};
+use bpvm_bytecode::{
+    Annotations, ClassDef, Constant, EnumDef, Function, HostApi, PropertyDef, Quoted, Symbol, Type, hooks,
+};
 pub use read::read_declarations;
 
 use crate::Context;
@@ -80,9 +82,9 @@ impl Declarations<'_> {
     }
 
     fn class(&self, f: &mut Formatter<'_>, def: &ClassDef) -> fmt::Result {
-        // `Object` and `Task` are in every API, so the file leaves them out.
+        // `Object`, `Task` and the class of promises are in every API, so the file leaves them out.
         let parent = match &def.parent {
-            Some(parent) if def.symbol != Symbol::task() => parent,
+            Some(parent) if def.symbol != Symbol::task() && &*def.symbol.name != hooks::PROMISE => parent,
             _ => return Ok(()),
         };
         writeln!(f)?;

@@ -10,6 +10,8 @@ use bpvm_bytecode::{
 };
 
 use super::{ACCESSOR, ACTOR, FINAL, OPAQUE, READ_ONLY, SIZE};
+use crate::native::registry::Registry;
+use crate::promise::PromiseObject;
 use crate::{Error, ErrorKind, Result};
 
 /// The API in a file that [`Context::declarations`](crate::Context::declarations) wrote.
@@ -21,6 +23,9 @@ pub fn read_declarations(path: impl AsRef<std::path::Path>) -> Result<HostApi> {
         let message = format!("`{path}` is a script, and not a file that `Vm::declarations` wrote");
         return Err(Error::of_kind(ErrorKind::Unreadable, message));
     }
+    let mut implicit = Registry::default();
+    implicit.class::<PromiseObject>();
+    api.classes = implicit.finish()?.0.api.classes;
     api.enums.extend(program.enums.iter().map(|def| native_enum(def)));
     api.structs.extend(program.structs.iter().map(|def| native_struct(def)));
     api.classes.extend(program.classes.iter().map(|def| native_class(def)));
@@ -49,9 +54,7 @@ fn is_declarations(program: &Program) -> bool {
             bpvm_grammar::lexer::is_name(name) && types.clone().any(|symbol| &*symbol.name == owner)
         })
     };
-    let has_promises = program.classes.iter().any(|class| &*class.symbol.name == hooks::PROMISE);
-    let is_possible =
-        |def: &Function| !def.is_async || has_promises && !def.receiver.as_ref().is_some_and(|it| it.mutable);
+    let is_possible = |def: &Function| !def.is_async || !def.receiver.as_ref().is_some_and(|it| it.mutable);
     program.interfaces.is_empty()
         && program.globals.is_empty()
         && program.constants.is_empty()

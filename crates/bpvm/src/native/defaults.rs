@@ -1,16 +1,20 @@
 //! Turns the defaults that a host gives as Rust values into constants.
 //!
 //! Each goes through its ordinary conversion, into a heap that has the host's types and nothing else. So any type that can
-//! cross can have a default, and none needs a second conversion for that.
+//! cross can have a default, and none needs a second conversion for that. A host that has no default and no type of its
+//! own to measure does without that heap, and so starts sooner.
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, Constant, HostApi, Layout, LayoutBuilder, PropertyDef, StructConstant, Symbol, Type};
+use bpvm_bytecode::{
+    ClassDef, Constant, EnumDef, HostApi, Layout, LayoutBuilder, PropertyDef, StructConstant, StructDef, Symbol, Type,
+};
 use bpvm_object::{Heap, Natives, TypeId, Value as Raw};
 
 use super::registry::Registry;
 use crate::convert::{Built, Target};
-use crate::{Error, Result, ToScript};
+use crate::promise::PromiseObject;
+use crate::{Actor, Component, Error, Native, Pawn, Result, ToScript};
 
 /// Makes a default's value.
 pub(crate) type Maker = Box<dyn for<'h> Fn(Target<'h>) -> Result<Built<'h>> + Send>;
@@ -37,7 +41,32 @@ pub(crate) fn maker(value: impl ToScript + Send + 'static) -> Maker {
 impl Registry {
     /// Gives every property and field its default, and every class its size. The declarations have been checked.
     pub(super) fn settle_defaults(&mut self) -> Result<()> {
-        let mut heap = self.heap_of_types()?;
+        // Each property of a built-in class has the start value of its type.
+        let built_in = [Actor::NAME, Pawn::NAME, Component::NAME, PromiseObject::NAME];
+        self.defaults.retain(|default| !built_in.contains(&&*default.owner.name));
+        let mut heap = if self.needs_heap() { Some(self.heap_of_types()?) } else { None };
+        if let Some(heap) = &mut heap {
+            self.evaluate_defaults(heap);
+        }
+        self.fill_in_start_values();
+        self.measure_classes(|ty| match &mut heap {
+            Some(heap) => {
+                let ty = heap.resolve(ty);
+                (heap.type_info(ty).layout(), heap.type_info(ty).has_containers)
+            }
+            None => (ty.layout().expect("any other type needs the heap"), ty.kind_info().may_be_container),
+        });
+        Ok(())
+    }
+
+    fn needs_heap(&self) -> bool {
+        let api = &self.natives.api;
+        let mut properties = api.classes.iter().flat_map(|class| &class.properties);
+        !(self.defaults.is_empty() && api.structs.is_empty() && api.enums.is_empty())
+            || properties.any(|property| property.ty.layout().is_none())
+    }
+
+    fn evaluate_defaults(&mut self, heap: &mut Heap) {
         for PendingDefault { owner, slot, make } in std::mem::take(&mut self.defaults) {
             let mut members = members_mut(&mut self.natives.api, &owner);
             let (ty, name) = match slot {
@@ -45,7 +74,7 @@ impl Registry {
                 Slot::Member(position) => (members[position].ty.clone(), format!("{owner}.{}", members[position].name)),
             };
             let ty = heap.resolve(&ty);
-            match (evaluate(&heap, ty, &make, slot), slot) {
+            match (evaluate(heap, ty, &make, slot), slot) {
                 (Ok(Constant::Struct(whole)), Slot::Whole) => {
                     for (member, (_, default)) in members.into_iter().zip(&whole.fields) {
                         member.default = default.clone();
@@ -58,9 +87,6 @@ impl Registry {
                 }
             }
         }
-        self.fill_in_start_values();
-        self.measure_classes(&mut heap);
-        Ok(())
     }
 
     /// The classes have no members there, apart from the part that an opaque value needs.
@@ -92,18 +118,20 @@ impl Registry {
 
     /// Until now a member that was given no default has had `none`.
     fn fill_in_start_values(&mut self) {
-        let given = self.natives.api.clone();
-        let owners = (given.structs.iter().map(|def| &def.symbol))
-            .chain(given.enums.iter().map(|def| &def.symbol))
-            .chain(given.classes.iter().map(|def| &def.symbol));
-        for owner in owners {
+        let api = &self.natives.api;
+        let owners = (api.structs.iter().map(|def| &def.symbol))
+            .chain(api.enums.iter().map(|def| &def.symbol))
+            .chain(api.classes[HostApi::VM_CLASSES..].iter().map(|def| &def.symbol));
+        let (owners, structs, enums) = (Vec::from_iter(owners.cloned()), api.structs.clone(), api.enums.clone());
+        for owner in &owners {
             for member in members_mut(&mut self.natives.api, owner) {
-                member.default = default_of(&given, member);
+                member.default = default_of(&structs, &enums, member);
             }
         }
     }
 
-    fn measure_classes(&mut self, heap: &mut Heap) {
+    /// `describe` gives the layout of a type, and whether its values may hold arrays or maps.
+    fn measure_classes(&mut self, mut describe: impl FnMut(&Type) -> (Layout, bool)) {
         let Natives { api, classes, .. } = &mut self.natives;
         for position in 0..api.classes.len() {
             let Some(native) = classes.get(&api.classes[position].symbol.name) else { continue };
@@ -111,15 +139,15 @@ impl Registry {
             let mut instance = LayoutBuilder::after(parent.map_or(0, |parent| parent.native_size));
             let class = Arc::make_mut(&mut api.classes[position]);
             for property in class.properties.iter().filter(|def| !def.flags.fold && native.field(def).is_none()) {
-                let ty = heap.resolve(&property.ty);
-                instance.append(heap.type_info(ty).layout());
+                let (layout, _) = describe(&property.ty);
+                instance.append(layout);
             }
             let part = native.ty().layout();
             instance.append_native(Layout { size: part.size(), align: part.align() });
             class.native_size = instance.end();
             for property in class.properties.iter().filter(|def| native.field(def).is_some()) {
-                let ty = heap.resolve(&property.ty);
-                if heap.type_info(ty).has_containers {
+                let (_, has_containers) = describe(&property.ty);
+                if has_containers {
                     self.problems.push(format!(
                         "`{}.{}` is a Rust field, so a script would change only a copy of the arrays and maps in it: \
                          declare it in `#[bpvm(shared(...))]`",
@@ -205,9 +233,10 @@ fn constant(heap: &Heap, ty: TypeId, value: &Raw<'_>) -> Constant {
 }
 
 /// The default that a member was given, or else the start value of its type.
-fn default_of(api: &HostApi, member: &PropertyDef) -> Constant {
-    let fields =
-        |members: &[PropertyDef]| Vec::from_iter(members.iter().map(|it| (it.name.clone(), default_of(api, it))));
+fn default_of(structs: &[Arc<StructDef>], enums: &[Arc<EnumDef>], member: &PropertyDef) -> Constant {
+    let fields = |members: &[PropertyDef]| {
+        Vec::from_iter(members.iter().map(|it| (it.name.clone(), default_of(structs, enums, it))))
+    };
     match &member.ty {
         _ if member.default != Constant::None => member.default.clone(),
         Type::Bool => Constant::Bool(false),
@@ -219,12 +248,11 @@ fn default_of(api: &HostApi, member: &PropertyDef) -> Constant {
         Type::Array(_) => Constant::Array(Arc::default()),
         Type::Map(..) => Constant::Map(Arc::default()),
         Type::Struct(symbol) => {
-            let def = api.structs.iter().find(|def| def.symbol == *symbol).expect("every type is declared");
+            let def = structs.iter().find(|def| def.symbol == *symbol).expect("every type is declared");
             Constant::Struct(Arc::new(StructConstant { symbol: symbol.clone(), fields: fields(&def.fields) }))
         }
         Type::Enum(symbol) => {
-            let first =
-                &api.enums.iter().find(|def| def.symbol == *symbol).expect("every type is declared").variants[0];
+            let first = &enums.iter().find(|def| def.symbol == *symbol).expect("every type is declared").variants[0];
             let (enumeration, name) = (symbol.clone(), first.name.clone());
             Constant::Variant { enumeration, name, index: 0, fields: fields(&first.fields).into() }
         }

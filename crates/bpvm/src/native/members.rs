@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, Param, Receiver, Symbol, SymbolKind, Type};
+use bpvm_bytecode::{Function, HostApi, Param, Receiver, Symbol, SymbolKind, Type};
 use bpvm_vm as vm;
 
 use super::call::{Call, adapt};
@@ -147,7 +147,7 @@ impl Registry {
     pub(super) fn attach_members(&mut self) {
         let (mut methods, mut accessors) = (std::mem::take(&mut self.methods), std::mem::take(&mut self.accessors));
         // `Object` and `Task` are the same in every host.
-        for position in bpvm_bytecode::HostApi::default().classes.len()..self.natives.api.classes.len() {
+        for position in HostApi::VM_CLASSES..self.natives.api.classes.len() {
             let class = self.natives.api.classes[position].clone();
             let own = Vec::from_iter(methods.extract_if(.., |it| it.def.symbol.owner.as_ref() == Some(&class.symbol)));
             for method in &own {

@@ -128,6 +128,14 @@ impl Registry {
         while let Some(describe) = self.undescribed.pop_front() {
             describe(&mut self);
         }
+        match self.stand_in.take() {
+            Some(api) => self.stand_in_for(api),
+            None => self.complete_declarations()?,
+        }
+        Ok((self.natives, self.code, self.codecs))
+    }
+
+    fn complete_declarations(&mut self) -> Result<()> {
         self.attach_members();
         self.check_declarations();
         if self.problems.is_empty() {
@@ -137,10 +145,7 @@ impl Registry {
         if !self.problems.is_empty() {
             return Err(Error::of_kind(ErrorKind::Definition, self.problems.join("; ")));
         }
-        if let Some(api) = self.stand_in.take() {
-            self.stand_in_for(api);
-        }
-        Ok((self.natives, self.code, self.codecs))
+        Ok(())
     }
 
     pub(super) fn find_class(&self, symbol: &Symbol) -> Option<&ClassDef> {

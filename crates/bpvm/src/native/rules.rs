@@ -2,7 +2,7 @@
 //! checked here once, when the VM is built.
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{ClassDef, Function, HostApi, KeyUse, Name, PropertyDef, Signature, Symbol, Type};
+use bpvm_bytecode::{ClassDef, Function, HostApi, KeyUse, Name, PropertyDef, Signature, Symbol, Type, hooks};
 use hashbrown::{HashMap, HashSet};
 
 use super::registry::Registry;
@@ -40,7 +40,12 @@ impl Registry {
         let types =
             types.chain(api.structs.iter().map(|def| &def.symbol)).chain(api.enums.iter().map(|def| &def.symbol));
         let functions = api.functions.iter().map(|function| &**function.name()).filter(|name| !name.contains('.'));
-        check_names("", BUILT_IN_TYPES, types.map(|symbol| &*symbol.name).chain(functions), &mut problems);
+        // The class of promises is the one whose name is not to be written. A second of that name is checked.
+        let mut names = Vec::from_iter(types.map(|symbol| &*symbol.name).chain(functions));
+        if let Some(position) = names.iter().position(|&name| name == hooks::PROMISE) {
+            names.remove(position);
+        }
+        check_names("", BUILT_IN_TYPES, names.into_iter(), &mut problems);
         for def in &api.enums {
             let names = def.variants.iter().map(|variant| &*variant.name).chain(free_members(api, &def.symbol));
             check_names(&format!("{}.", def.symbol), [], names, &mut problems);

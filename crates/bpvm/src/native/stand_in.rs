@@ -13,7 +13,7 @@ impl Registry {
     /// Takes these declarations in place of its own, which are those of the built-in classes. Those keep their code. The
     /// properties of the other classes are stored as a script's are, and their natives fail.
     pub(super) fn stand_in_for(&mut self, api: HostApi) {
-        for (number, class) in api.classes.iter().enumerate().skip(HostApi::default().classes.len()) {
+        for (number, class) in api.classes.iter().enumerate().skip(HostApi::VM_CLASSES) {
             let name = class.symbol.name.clone();
             if class.is_opaque {
                 self.natives.classes.insert(name, NativeClass::without_fields::<OpaquePart>(number));

@@ -9,7 +9,7 @@ mod types;
 use std::fmt;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Constant, Function, Name, Symbol, written_name};
+use bpvm_bytecode::{Annotations, Constant, Function, Name, Symbol, hooks, written_name};
 use bpvm_object::Kind;
 pub use class::{Class, Struct};
 pub use property::{Holder, HolderMut, Property};
@@ -33,7 +33,7 @@ impl Context {
     pub fn classes(&self) -> impl Iterator<Item = Class> {
         let (heap, globals) = (self.heap(), self.heap().schema().globals_class().id);
         let listed = heap.schema().classes().filter(move |it| it.id != globals && !it.def.annotations.is_prelude());
-        listed.map(|class| Class::of(heap, class.id))
+        listed.filter(|class| &**class.name() != hooks::PROMISE).map(|class| Class::of(heap, class.id))
     }
 
     /// Describes the struct of this name.
@@ -78,7 +78,7 @@ impl FunctionInfo {
         self.0.code.is_none()
     }
 
-    /// Whether it is an `async fn`, so that calling a script's gives a [`Task`](crate::Task).
+    /// Whether it is an `async fn`, so that calling it gives a [`Task`](crate::Task).
     pub fn is_async(&self) -> bool {
         self.0.is_async || self.0.promised.is_some()
     }

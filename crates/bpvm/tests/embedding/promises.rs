@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex};
 use std::{fs, io, thread};
 
 use bpvm::{
-    Builder, Context, ErrorKind, Native, Pending, Promise, Result, ScriptType, Task, Value, Vm, internal, promise,
+    Builder, Context, ErrorKind, Handle, Native, Pending, Promise, Result, ScriptType, Task, TaskState, Value, Vm,
+    internal, promise,
 };
 
+use crate::defined::agrees;
 use crate::{fails, load};
 
 /// The loads that scripts have asked for, which the test ends when it likes.
@@ -381,8 +383,8 @@ fn work_that_is_begun_again_by_the_wrong_function_fails_with_the_cause() {
     assert_eq!(
         messages,
         [
-            "the host has no function `missing`",
-            "cannot begin the work again with `plain`: wrong result: expected `Promise`, found `int`",
+            "cannot begin the work again: the host has no `async fn missing`",
+            "cannot begin the work again: the host has no `async fn plain`",
             "cannot begin the work again with `two`: `two` takes 2 arguments, but got 1",
             "this cast fails: expected `int`, found `string`",
             "this cast fails: expected `int`, found `none`",
@@ -392,23 +394,21 @@ fn work_that_is_begun_again_by_the_wrong_function_fails_with_the_cause() {
 }
 
 #[test]
-fn a_task_is_reported_as_stalled_in_a_host_that_has_lost_its_async_fns() {
-    let (vm, _old, _) = waiting_in("read");
+fn a_restored_wait_fails_with_the_cause_in_a_host_that_has_no_async_fns() {
+    let (mut vm, _old, _) = waiting_in("read");
+    vm.call_function::<Task>("read_once", ("song",)).unwrap();
+    vm.call_function::<Task>("hurry", ()).unwrap();
+    vm.call_function::<Task>("fetch", ("by the host",)).unwrap();
     let source = format!(
         "{GAME} async fn fetch(path: string) -> int {{ return 1; }} async fn fetch_once(path: string) -> int {{ return 2; }}"
     );
     let mut later = load(Vm::builder(), &source);
     let report = later.restore(&saved(&vm)[..]).unwrap();
-    assert!(report.to_string().contains("read: 1 task stalled"), "{report}");
-    step_well(&mut later);
+    assert!(!report.to_string().contains("stalled"), "{report}");
+    let gone = "cannot begin the work again: the host has no `async fn fetch`";
+    assert_eq!(step(&mut later), [gone, NOT_AGAIN, gone, gone]);
+    assert_eq!(heard(&later), ["left map"]);
     assert!(!later.has_work());
-
-    let loads = Loads::default();
-    let mut last = restored(loads.host(), GAME, &saved(&later));
-    step_well(&mut last);
-    loads.take("map").resolve(3);
-    step_well(&mut last);
-    assert_eq!(heard(&last), ["map is 3", "left map"]);
 }
 
 #[test]
@@ -431,10 +431,81 @@ fn the_arguments_that_begin_work_again_are_mapped() {
 }
 
 #[test]
-fn the_host_is_told_that_it_cannot_call_its_own_async_method_for_a_result() {
-    let mut vm = load(Vm::builder().class::<Disk>(), "");
-    let disk = vm.create("Disk").unwrap();
-    fails(vm.call::<Task>(&disk, "flush", ()), ErrorKind::Type, "Task");
+fn the_host_gets_a_task_from_its_own_async_fn_whether_or_not_a_script_is_loaded() {
+    for source in [None, Some("")] {
+        let loads = Loads::default();
+        let mut vm = source.map_or_else(|| loads.host().build().unwrap(), |source| load(loads.host(), source));
+        let by_name: Task = vm.call_function("fetch", ("map",)).unwrap();
+        let by_handle = vm.function::<(String,), Task>("fetch").unwrap().call(&mut vm, ("song",)).unwrap();
+        vm.call_function::<()>("fetch", ("ignored",)).unwrap();
+        assert!(vm.load_source("more.bps", "").unwrap().is_empty());
+        step_well(&mut vm);
+        assert!(by_name.is_running(&vm) && by_handle.is_running(&vm));
+
+        loads.take("map").resolve(1);
+        loads.take("song").fail("no such song");
+        loads.take("ignored").fail("nobody asked");
+        assert_eq!(step(&mut vm), ["no such song", "nobody asked"]);
+        assert_eq!([by_name, by_handle].map(|task| task.state(&vm).unwrap()), [TaskState::Done, TaskState::Failed]);
+        assert!(!vm.has_work());
+    }
+}
+
+#[test]
+fn every_way_of_calling_an_async_method_gives_a_task() {
+    let source = r#"
+        class Cache extends Disk { } class Buffer { fn flush() -> int { return 7; } }
+        fn by_name(disk: Disk) -> bool { return disk.call("flush", []) is Task; }"#;
+    let mut vm = load(Vm::builder().class::<Disk>(), source);
+    let (disk, buffer) = (vm.create("Cache").unwrap(), vm.create("Buffer").unwrap());
+    let flush = vm.method::<(), Task>("Disk", "flush").unwrap();
+    for task in [vm.call::<Task>(&disk, "measure", (2,)).unwrap(), flush.call(&mut vm, &disk, ()).unwrap()] {
+        assert_eq!(task.state(&vm).unwrap(), TaskState::Done);
+    }
+    assert!(vm.call_function::<bool>("by_name", (&disk,)).unwrap());
+    fails(vm.call::<Size>(&disk, "measure", (2,)).map(|size| size.width), ErrorKind::Type, "found `Task`");
+
+    let namesake = vm.method::<(), Value>("Buffer", "flush").unwrap();
+    assert_eq!(namesake.call(&mut vm, &buffer, ()).unwrap(), Value::Int(7));
+    assert!(namesake.call(&mut vm, &disk, ()).unwrap().to::<Task>(&mut vm).is_ok());
+}
+
+#[test]
+fn the_host_cannot_make_a_function_value_of_its_async_fn() {
+    let mut vm = load(Loads::default().host().class::<Disk>(), "var held: any;");
+    let (disk, fetch) = (vm.create("Disk").unwrap(), vm.function::<(String,), Task>("fetch").unwrap());
+    fails(vm.bound_method::<(), Task>(&disk, "flush"), ErrorKind::Type, "`flush` is a native `async fn`");
+    fails(vm.set_global("held", &fetch), ErrorKind::Type, "`fetch` is a native `async fn`");
+}
+
+#[test]
+fn the_name_promise_is_free_for_scripts_and_hosts() {
+    #[derive(Default, Native)]
+    #[bpvm(name = "Promise")]
+    struct Vow {
+        #[bpvm(property)]
+        size: i64,
+    }
+
+    let loads = Loads::default();
+    agrees(loads.host(), &[("var kept: Promise?;", false)]);
+    let vm = loads.host().build().unwrap();
+    assert!(!vm.declarations().to_lowercase().contains("promise"));
+    assert!(!vm.classes().any(|class| class.name().to_lowercase().contains("promise")));
+
+    let game = r#"var vow = new Promise(); async fn go() { let size = await fetch("map"); vow.size = size; }"#;
+    for (host, class) in [(loads.host(), "class Promise { var size = 0; }"), (loads.host().class::<Vow>(), "")] {
+        let mut vm = load(host, &format!("{game} {class}"));
+        vm.call_function::<Task>("go", ()).unwrap();
+        drop(loads.take("map"));
+        let save = saved(&vm);
+        vm.restore(&save[..]).unwrap();
+        step_well(&mut vm);
+        loads.take("map").resolve(7);
+        step_well(&mut vm);
+        let vow: Handle = vm.global("vow").unwrap();
+        assert_eq!(vm.get::<i64>(&vow, "size").unwrap(), 7);
+    }
 }
 
 #[test]

@@ -61,6 +61,8 @@ impl Declarer<'_, '_> {
                 self.model.actor_root = Some(id);
             }
         }
+        // Its members have been entered, and nothing else may mention it or offer it as a name.
+        self.model.names.remove(hooks::PROMISE);
         // No function hides a type, so an owner is found whatever the order.
         for native in &api.functions {
             let owner = native.name().split_once('.').and_then(|(owner, _)| self.model.names.get(owner).copied());

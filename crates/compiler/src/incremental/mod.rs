@@ -158,8 +158,10 @@ impl Compiler {
         let declarations = self.declarations.as_mut().expect("the program has been declared");
         let input = prompt.map(|prompt| declarations.check_prompt(prompt, &mut report, &mut findings));
         let (agenda, functions) = input.unwrap_or_default();
-        let instances =
-            (!report.has_errors()).then(|| declarations.instantiate(&functions, &self.kept, &mut self.work));
+        // The host may call its own `async fn`s, and then needs the function that waits for them.
+        let waiter = self.api.async_functions().next().map(|_| Name::from(bpvm_bytecode::hooks::UNTIL));
+        let kept = Vec::from_iter(self.kept.iter().cloned().chain(waiter));
+        let instances = (!report.has_errors()).then(|| declarations.instantiate(&functions, &kept, &mut self.work));
         let instances = match instances {
             Some(Ok(instances)) => instances,
             refused => {

@@ -11,7 +11,7 @@ mod files;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use bpvm_bytecode::{FileId, HostApi, LIBRARY_PREFIX, SourceFile, Sources, hooks};
+use bpvm_bytecode::{FileId, HostApi, LIBRARY_PREFIX, SourceFile, Sources};
 use files::FILES;
 use hashbrown::HashMap;
 
@@ -75,7 +75,7 @@ impl Selection {
 
     /// The files that a host's declarations need.
     pub(crate) fn of_api(api: &HostApi) -> Self {
-        let has_promises = api.classes.iter().any(|class| &*class.symbol.name == hooks::PROMISE);
+        let has_promises = api.async_functions().next().is_some();
         let names = api.library_structs.iter().map(|symbol| &*symbol.name).chain(has_promises.then_some(UNTIL));
         names.map(Self::named_in).fold(Self::default(), Self::union)
     }

@@ -19,6 +19,7 @@ mod garbage;
 mod install;
 mod loops;
 mod paged_slab;
+mod promises;
 mod queues;
 mod races;
 mod recipes;
