@@ -155,6 +155,9 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let behavior = class.create_with(cx, properties)?;
     if behavior.is_alive(cx) {
         link(cx, &behavior)?;
+        if let Some(mut instance) = cx.state::<World>()?.get_mut::<Instance>(entity) {
+            instance.copied = Some(transforms::to_bits(&transform));
+        }
         return transforms::read(cx, &behavior).map(drop);
     }
     // It has destroyed itself in `construct()`. This fails only if it has despawned the entity too.
@@ -195,7 +198,8 @@ pub(crate) fn relink_after_reload(cx: &mut Context) -> Result<()> {
         world.entity_mut(entity).remove::<Unattached>();
     }
     let mut query = world.query_filtered::<(Entity, &Script, &Instance), Allow<Disabled>>();
-    let pairs: Vec<_> = query.iter(world).map(|(entity, script, it)| (entity, script.clone(), it.behavior.clone())).collect();
+    let pairs: Vec<_> =
+        query.iter(world).map(|(entity, script, it)| (entity, script.clone(), it.behavior.clone())).collect();
     for (entity, script, behavior) in pairs {
         // The entity stays, since it may hold much else.
         if behavior.borrow(cx).is_err() && cx.find_class::<Behavior>(&present_name(cx, &script.class)).is_err() {

@@ -127,7 +127,8 @@ impl Exposed {
             builder.define(send.doc("Writes it for the game's systems. Scripts get it in the next frame."))
         };
         let install = |app: &mut App| {
-            app.add_message::<T>().insert_resource(Inbox::<T> { cursor: MessageCursor::default(), waiting: VecDeque::new() });
+            app.add_message::<T>()
+                .insert_resource(Inbox::<T> { cursor: MessageCursor::default(), waiting: VecDeque::new() });
         };
         Self { install, collect: collect::<T>, deliver: deliver::<T>, ..Self::new::<T>(Kind::Message, define) }
     }

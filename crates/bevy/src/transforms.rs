@@ -64,17 +64,6 @@ fn mirror_position(behavior: &mut Behavior, actor: &mut Actor) {
     (behavior.mirrored_position, actor.position) = (position, position.to_array().into());
 }
 
-/// Says whether a transform differs from the one that was copied last, and takes its place if so.
-#[inline(always)]
-fn note_change(copied: &mut Option<Bits>, transform: &Transform) -> bool {
-    let new = to_bits(transform);
-    let has_changed = copied.is_none_or(|old| differ(old, new));
-    if has_changed {
-        *copied = Some(new);
-    }
-    has_changed
-}
-
 /// `!=` on arrays calls `memcmp`, which takes several times as long.
 #[inline(always)]
 fn differ<T: PartialEq, const N: usize>(a: [T; N], b: [T; N]) -> bool {
@@ -85,7 +74,8 @@ fn differ<T: PartialEq, const N: usize>(a: [T; N], b: [T; N]) -> bool {
 pub fn copy_in(cx: &mut Context, world: &mut World) {
     let mut query = world.query_filtered::<(&mut Instance, &Transform), Allow<Disabled>>();
     query.iter_mut(world).for_each(|(mut instance, transform)| {
-        if note_change(&mut instance.bypass_change_detection().copied, transform) {
+        if instance.copied.is_none_or(|copied| differ(copied, to_bits(transform))) {
+            instance.copied = Some(to_bits(transform));
             // It fails for a behaviour that has been destroyed, which `copy_out` deals with.
             _ = write(cx, &instance.behavior, transform);
         }
@@ -98,11 +88,29 @@ pub fn copy_out(cx: &mut Context, world: &mut World) -> Vec<Entity> {
     let mut query = world.query_filtered::<(Entity, &mut Instance, Option<&mut Transform>), Allow<Disabled>>();
     for (entity, mut instance, transform) in query.iter_mut(world) {
         let instance = instance.bypass_change_detection();
-        let Ok(new) = read(cx, &instance.behavior) else { orphans.push(entity); continue; };
-        // If scripts have left it alone, a native may have changed the component meanwhile.
-        if note_change(&mut instance.copied, &new) && let Some(mut transform) = transform {
-            transform.set_if_neq(new);
+        let Ok(new) = read(cx, &instance.behavior) else {
+            orphans.push(entity);
+            continue;
+        };
+        let (old, Some(mut transform)) = (instance.copied.replace(to_bits(&new)), transform) else { continue };
+        match old {
+            Some(old) if !differ(old, to_bits(&new)) => {}
+            Some(old) if !differ(old, to_bits(&transform)) => *transform = new,
+            Some(old) => _ = transform.set_if_neq(merge(old, &new, &transform)),
+            None => _ = transform.set_if_neq(new),
         }
     }
     orphans
+}
+
+/// For when a native has changed the component while a script changed the property. A part that both changed is the script's.
+#[cold]
+fn merge(old: Bits, by_script: &Transform, by_native: &Transform) -> Transform {
+    let old = from_bits(old);
+    let newer = |is_changed_by_script: bool| if is_changed_by_script { by_script } else { by_native };
+    Transform {
+        translation: newer(by_script.translation != old.translation).translation,
+        rotation: newer(by_script.rotation != old.rotation).rotation,
+        scale: newer(by_script.scale != old.scale).scale,
+    }
 }

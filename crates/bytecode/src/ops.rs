@@ -227,9 +227,14 @@ mod tests {
 
     #[test]
     fn sin_cos_has_the_bits_of_sin_and_cos() {
-        for angle in (-4000..4000).map(|step| 1.01_f64.powi(step)).flat_map(|angle| [angle, -angle]).chain([0.0, -0.0]) {
+        for angle in (-4000..4000).map(|step| 1.01_f64.powi(step)).flat_map(|angle| [angle, -angle]).chain([0.0, -0.0])
+        {
             let (sine, cosine) = sin_cos(angle);
-            assert_eq!([sine, cosine].map(f64::to_bits), [libm::sin(angle), libm::cos(angle)].map(f64::to_bits), "{angle}");
+            assert_eq!(
+                [sine, cosine].map(f64::to_bits),
+                [libm::sin(angle), libm::cos(angle)].map(f64::to_bits),
+                "{angle}"
+            );
         }
     }
 

@@ -178,7 +178,9 @@ impl Machine {
                 on_error(self, error)?;
             }
         }
-        if round.saw_destroyed && let Err(fault) = self.sweep_members() {
+        if round.saw_destroyed
+            && let Err(fault) = self.sweep_members()
+        {
             on_error(self, fault)?;
         }
         Ok(())

@@ -14,10 +14,6 @@ use super::crossing::field_at;
 use super::leaves::Leaf;
 use crate::ScriptAsset;
 
-/// The words that scripts cannot use as names.
-const RESERVED: &str = "as async await break class const continue else enum false fn for if import in interface is let match \
-    new none return self struct super true var while";
-
 pub enum Shape {
     Leaf(Leaf),
     /// A handle of the asset type with this id.
@@ -227,7 +223,7 @@ pub fn script_name(info: &TypeInfo) -> String {
 /// A field `r#type` is `type`, and a field `class` is `class_`.
 pub fn writable_name(name: &str) -> String {
     let name = name.trim_start_matches("r#");
-    if RESERVED.split(' ').any(|word| word == name) { format!("{name}_") } else { name.into() }
+    if bpvm::define::is_name(name) { name.into() } else { format!("{name}_") }
 }
 
 fn named(field: &NamedField) -> Described {

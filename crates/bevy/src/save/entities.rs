@@ -189,7 +189,9 @@ impl<'a> Mapper<'a> {
         let spawned: EntityHashSet = self.spawned.iter().copied().collect();
         for it in &self.saved.described {
             let child = self.map.get(&it.id.0).filter(|child| spawned.contains(*child));
-            let Some((&child, &parent)) = child.zip(it.parent.and_then(|parent| self.map.get(&parent.0))) else { continue };
+            let Some((&child, &parent)) = child.zip(it.parent.and_then(|parent| self.map.get(&parent.0))) else {
+                continue;
+            };
             // Only a damaged save has a cycle.
             let mut ancestors = successors(Some(parent), |&entity| world.get::<ChildOf>(entity).map(ChildOf::parent));
             if world.get_entity(parent).is_ok() && !ancestors.any(|ancestor| ancestor == child) {

@@ -263,12 +263,17 @@ fn a_disabled_entity_gets_no_ticks_and_one_that_failed_stays_paused() {
 
 #[test]
 fn a_transform_that_a_native_or_an_unnoticed_system_changes_is_kept() {
-    let lift = |world: &mut World, entity: ScriptEntity| world.get_mut::<Transform>(entity.0).unwrap().translation.y += 1.0;
-    let source = "class Lifted extends Behavior { override fn tick(dt: float) { lift(entity); } }";
+    let lift =
+        |world: &mut World, entity: ScriptEntity| world.get_mut::<Transform>(entity.0).unwrap().translation.y += 1.0;
+    let source =
+        "class Lifted extends Behavior { override fn tick(dt: float) { lift(entity); transform.scale.x += 1.0; } }";
     let mut game = Game::new(plugin().configure(move |vm| vm.function("lift", lift)), source);
     let entity = game.spawn("Lifted");
     game.frames(3);
     game.world().get_mut::<Transform>(entity).unwrap().bypass_change_detection().translation.x = 7.0;
     assert_eq!(game.get::<Vec3>(entity, "position"), Vec3::new(7.0, 3.0, 0.0));
-    assert_eq!(game.translation(entity), Vec3::new(7.0, 3.0, 0.0));
+    assert_eq!(
+        game.world().get(entity),
+        Some(&Transform::from_xyz(7.0, 3.0, 0.0).with_scale(Vec3::new(4.0, 1.0, 1.0)))
+    );
 }

@@ -126,9 +126,12 @@ fn a_save_that_is_refused_changes_nothing() {
 /// The file is a save of `played`. It is never written again, since every later version has to open it.
 #[test]
 fn a_save_of_version_1_opens() {
-    if std::env::var("WRITE").is_ok() { std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version_1.json"), played().2).unwrap(); }
     let (mut game, [camp, hunter, _]) = new_game(5);
-    assert!(restore(game.world(), include_str!("../fixtures/version_1.json"), &mut EntityHashMap::new()).unwrap().is_empty());
+    assert!(
+        restore(game.world(), include_str!("../fixtures/version_1.json"), &mut EntityHashMap::new())
+            .unwrap()
+            .is_empty()
+    );
     let (made, coin) = (named(&mut game, "made")[0], seen(&mut game, "coin"));
     assert_eq!(game.get::<ScriptEntity>(made, "prey").0, camp);
     assert_eq!(game.world().get(made), Some(&Health { points: 4.0, most: 10 }));

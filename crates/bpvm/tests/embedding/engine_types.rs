@@ -162,3 +162,43 @@ fn a_struct_of_only_floats_keeps_their_order() {
     let source = "fn check() { assert_eq(swap(Beam(1.0, Vec3(2, 3, 4), 5.0), 0.5), Beam(5.0, Vec3(4, 3, 2), 1.5)); }";
     crate::run(&mut crate::load(bpvm::Vm::builder().function("swap", swap), source), "check");
 }
+
+#[derive(Clone, Default, bpvm::ScriptType)]
+#[repr(C)]
+struct Six {
+    a: f32,
+    b: f32,
+    c: f32,
+    d: f32,
+    e: f32,
+    f: f32,
+}
+
+#[derive(Default, bpvm::Native)]
+struct Rows {
+    #[bpvm(property)]
+    six: Six,
+    #[bpvm(property)]
+    guard: f32,
+}
+
+#[test]
+fn f32_fields_in_a_row_are_each_read_and_written_whatever_their_number_and_order() {
+    let source = "fn check() {
+        let rows = new Rows(guard: 9.0);
+        let other = new Rows();
+        rows.six = Six(1, 2, 3, 4, 5, 6);
+        let copy = rows.six;
+        other.six = Six(copy.b, copy.a, copy.c, copy.d, copy.f, copy.f);
+        rows.six.a = other.six.e;
+        other.six.b = copy.f;
+        assert_eq(rows.six, Six(6, 2, 3, 4, 5, 6));
+        assert_eq(other.six, Six(2, 6, 3, 4, 6, 6));
+        assert_eq([rows.guard, other.guard], [9.0, 0.0]);
+    }
+    fn read(rows: Rows) -> Six { return rows.six; }
+    fn from_none() { read(none); }";
+    let mut vm = load(Vm::builder().class::<Rows>(), source);
+    run(&mut vm, "check");
+    fails(vm.call_function::<()>("from_none", ()), ErrorKind::Script, "none");
+}

@@ -31,6 +31,7 @@ mod reloading;
 mod shared;
 mod tasks;
 mod thread_stack;
+mod turns;
 mod value_methods;
 mod values;
 mod variants;

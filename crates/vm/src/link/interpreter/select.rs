@@ -94,8 +94,12 @@ impl Selection<'_> {
 
             Ir::Load { dst, from } => self.load(dst, from),
             Ir::Store { to, src, barrier } => self.store(to, src, barrier),
-            Ir::LoadF32 { dst, object, offset } => Op::LoadFieldF32 { dst: Outs(dst.0, 1), field: field(object, offset) },
-            Ir::StoreF32 { object, offset, src } => Op::StoreFieldF32 { field: field(object, offset), src: Ins(src.0, 1) },
+            Ir::LoadF32 { dst, object, offset } => {
+                Op::LoadFieldF32 { dst: Outs(dst.0, 1), field: field(object, offset) }
+            }
+            Ir::StoreF32 { object, offset, src } => {
+                Op::StoreFieldF32 { field: field(object, offset), src: Ins(src.0, 1) }
+            }
             Ir::LoadNarrow { dst, object, offset, width } => {
                 Op::LoadFieldNarrow { width, dst, field: field(object, offset) }
             }
