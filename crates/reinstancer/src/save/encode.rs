@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 
 use super::collections::try_push;
 use super::describe::Describer;
-use super::host_values::OpaqueTexts;
+use super::opaque_texts::OpaqueTexts;
 use super::reach::{Reached, is_box};
 use super::tables::{Boxed, Tables};
 use super::writer::{Writable, Writer};

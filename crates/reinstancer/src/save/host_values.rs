@@ -8,17 +8,17 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use bpvm_bytecode::{Name, Origin, Type};
+use bpvm_bytecode::{Origin, Type};
 use bpvm_object::{
     Array, ClassId, Heap, Migration, NativeType, Natives, Object, ParkedKey, ParkedValue, Piece, Root, SavedField,
     Value, guarded,
 };
 use bpvm_vm::World;
-use hashbrown::HashMap;
 
 use super::decode::{Decoded, Decoder};
 use super::encode::Encoder;
 use super::json::Json;
+use super::opaque_texts::OpaqueTexts;
 use super::parsed::{Save, check_sum};
 use super::reach::Reached;
 use super::tasks::SavedTasks;
@@ -61,44 +61,25 @@ impl Save {
     }
 }
 
-/// The opaque values of a save that is being written: those that scripts hold, and then those that only hidden fields do.
-#[derive(Default)]
-pub(super) struct OpaqueTexts {
-    /// Each with its id and its class.
-    records: Vec<(i64, Name, String)>,
-    ids: HashMap<(Name, String), i64>,
-    lowest_id: i64,
-}
-
-impl OpaqueTexts {
-    pub fn of<'h>(natives: &Natives, reached: &Reached<'h>, tasks: &mut SavedTasks<'h>) -> Result<Self> {
-        let mut texts = Self::default();
-        for &object in reached.objects.iter().filter(|object| object.is_opaque()) {
-            let unsaveable = |cause| SaveError::Unsaveable { place: whereabouts::of(object, reached, tasks), cause };
-            let text = opaque_text(natives, object).map_err(unsaveable)?;
-            texts.add(object.serial() as i64, (object.class().name().clone(), text));
-        }
-        Ok(texts)
+/// Begins the table of opaque values with those that scripts hold.
+pub(super) fn opaque_texts<'h>(
+    natives: &Natives,
+    reached: &Reached<'h>,
+    tasks: &mut SavedTasks<'h>,
+) -> Result<OpaqueTexts> {
+    let mut texts = OpaqueTexts::default();
+    for &object in reached.objects.iter().filter(|object| object.is_opaque()) {
+        let unsaveable = |cause| SaveError::Unsaveable { place: whereabouts::of(object, reached, tasks), cause };
+        let text = opaque_text(natives, object).map_err(unsaveable)?;
+        texts.add(object.serial() as i64, (object.class().name().clone(), text));
     }
-
-    /// A value in a hidden field shares the id of one with the same text, so that a restore maps the two alike.
-    fn id_of(&mut self, value: (Name, String)) -> i64 {
-        self.ids.get(&value).copied().unwrap_or_else(|| self.add(self.lowest_id - 1, value))
-    }
-
-    fn add(&mut self, id: i64, (class, text): (Name, String)) -> i64 {
-        self.records.push((id, class.clone(), text.clone()));
-        self.ids.insert((class, text), id);
-        self.lowest_id = self.lowest_id.min(id);
-        id
-    }
+    Ok(texts)
 }
 
 impl<'h> Encoder<'_, 'h> {
     pub(super) fn opaque_values(&mut self) -> Result<()> {
-        self.opaque.records.sort_unstable_by_key(|&(id, ..)| id);
         self.out.optional_key(OPAQUE)?;
-        self.out.list(&self.opaque.records, |out, (id, class, text)| {
+        self.out.list(&self.opaque.records, |out, (id, (class, text))| {
             out.begin_record()?;
             out.entry("id", *id)?;
             out.entry("class", class)?;

@@ -18,6 +18,7 @@ mod functions;
 mod host_values;
 mod json;
 mod keys;
+mod opaque_texts;
 mod origins;
 mod outlines;
 mod parked;

@@ -11,7 +11,7 @@ use bpvm_vm::{Machine, TaskState, World};
 use hashbrown::HashSet;
 
 use super::encode::Encoder;
-use super::host_values::OpaqueTexts;
+use super::host_values::opaque_texts;
 use super::json::word_for;
 use super::reach::{Search, is_saved};
 use super::tasks::{EARLY_ENDS, SavedTasks};
@@ -32,7 +32,7 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     let mut tasks = SavedTasks::reach(machine, &mut search)?;
     let reached = search.finish();
 
-    let opaque = OpaqueTexts::of(machine.natives(), &reached, &mut tasks)?;
+    let opaque = opaque_texts(machine.natives(), &reached, &mut tasks)?;
     let mut encoder = Encoder::new(heap, machine.natives(), &reached, opaque);
     encoder.out.begin_record()?;
     encoder.state(world, &mut tasks)?;
