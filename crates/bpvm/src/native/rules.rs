@@ -59,7 +59,7 @@ impl Registry {
             let names = def.fields.iter().map(|field| &*field.name).chain(free_members(api, &def.symbol));
             check_names(&format!("{}.", def.symbol), [], names, &mut problems);
         }
-        for class in &api.classes {
+        for class in host_classes(api) {
             self.check_members(class, &mut problems);
         }
         for function in all_functions(api) {
@@ -142,8 +142,13 @@ fn free_members<'a>(api: &'a HostApi, owner: &'a Symbol) -> impl Iterator<Item =
     api.functions.iter().filter_map(|function| function.name().strip_prefix(&*owner.name)?.strip_prefix('.'))
 }
 
+/// All but the VM's own classes, to which a host can add nothing, and which every start would otherwise check again.
+fn host_classes(api: &HostApi) -> impl Iterator<Item = &ClassDef> {
+    api.classes[HostApi::VM_CLASSES..].iter().map(|class| &**class)
+}
+
 fn all_functions(api: &HostApi) -> impl Iterator<Item = &Function> {
-    api.classes.iter().flat_map(|class| &class.methods).chain(&api.functions).map(|function| &**function)
+    host_classes(api).flat_map(|class| &class.methods).chain(&api.functions).map(|function| &**function)
 }
 
 /// Every type that a declaration mentions, with the name of that declaration.

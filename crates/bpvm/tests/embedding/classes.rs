@@ -107,6 +107,19 @@ fn hidden_fields_start_from_default_and_properties_from_the_class() {
     assert_eq!((vehicle.fuel, &vehicle.log[..]), (10.0, &["built".to_owned(), "constructed a van".to_owned()][..]));
 }
 
+/// The builder does not convert the defaults of these classes, so each has to be the start value of its type.
+#[test]
+fn the_built_in_classes_start_as_rust_says() {
+    let mut vm = Vm::builder().build().unwrap();
+    let (pawn, component) = (vm.create("Pawn").unwrap(), vm.create("Component").unwrap());
+    assert_eq!(vm.get::<String>(&pawn, "name").unwrap(), bpvm::Actor::default().name);
+    assert_eq!(vm.get::<bpvm::glam::DVec3>(&pawn, "position").unwrap(), bpvm::Actor::default().position);
+    assert_eq!(vm.get::<bpvm::glam::DVec3>(&pawn, "velocity").unwrap(), bpvm::Pawn::default().velocity);
+    assert!(
+        vm.get::<Option<Handle>>(&component, "owner").unwrap().is_none() && bpvm::Component::default().owner.is_none()
+    );
+}
+
 #[test]
 fn accessors_serve_scripts_and_the_host() {
     let mut vm = garage("fn check(v: Vehicle) { v.fuel = 99.0; assert_eq(v.range, 100.0); }");

@@ -467,7 +467,7 @@ fn every_way_of_calling_an_async_method_gives_a_task() {
 
     let namesake = vm.method::<(), Value>("Buffer", "flush").unwrap();
     assert_eq!(namesake.call(&mut vm, &buffer, ()).unwrap(), Value::Int(7));
-    assert!(namesake.call(&mut vm, &disk, ()).unwrap().to::<Task>(&mut vm).is_ok());
+    assert!(namesake.call(&mut vm, &disk, ()).unwrap().to::<Task>(&vm).is_ok());
 }
 
 #[test]
