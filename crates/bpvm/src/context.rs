@@ -5,12 +5,12 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use bpvm_bytecode::{Name, Origin, Symbol, hooks};
+use bpvm_bytecode::{Name, Origin, PropertyDef, Symbol, hooks};
 use bpvm_object::{self as object, ClassId, FunctionId, Heap, Root, Selector, TypeId, Value as Raw, ValueRef};
 use bpvm_vm::{self as vm, Machine, Target};
 
 use crate::borrow::Lent;
-use crate::convert::{ArgumentList, build, read, read_in_place};
+use crate::convert::{ArgumentList, build, read, read_in_place, read_property};
 use crate::error::Detail;
 use crate::load::Scripts;
 use crate::native::registry::OpaqueCodecs;
@@ -122,14 +122,12 @@ impl Context {
     /// Reads a property by name, through its getter. It reaches private ones too.
     pub fn get<T: FromScript>(&mut self, object: &Handle<impl Native>, property: &str) -> Result<T> {
         let class = object.object(self.heap())?.class().id;
-        let accessor = self.heap().schema().find_accessor(class, property);
-        let getter =
-            accessor.map_or_else(|| find_property(self.heap(), class, property).map(|it| &it.def), Ok)?.getter.as_ref();
+        let getter = find_declaration(self.heap(), class, property)?.getter.as_ref();
         if let Some(getter) = getter.and_then(|getter| self.heap().schema().find_method(class, getter)) {
             return self.call_found(object, getter, &());
         }
         let value =
-            self.retrying(|heap| read(heap, object.object(heap)?.block()?.get(find_property(heap, class, property)?)?));
+            self.retrying(|heap| read_property(object.object(heap)?.block()?, find_property(heap, class, property)?));
         value.map_err(|error| error.about(format_args!("cannot read `{property}`")))
     }
 
@@ -138,12 +136,11 @@ impl Context {
     /// It pins the property, which then keeps its value when an edit changes its default.
     pub fn set(&mut self, object: &Handle<impl Native>, property: &str, value: impl ToScript) -> Result<()> {
         let class = object.object(self.heap())?.class().id;
-        let accessor = self.heap().schema().find_accessor(class, property);
-        let declared = accessor.map_or_else(|| find_property(self.heap(), class, property).map(|it| &it.def), Ok)?;
+        let declared = find_declaration(self.heap(), class, property)?;
         if declared.flags.read_only {
             return Err(Error::of_kind(ErrorKind::Type, format_args!("cannot write `{property}`: it is read-only")));
         }
-        if let Some(setter) = accessor.and_then(|accessor| accessor.setter.clone()) {
+        if let Some(setter) = declared.setter.clone().filter(|_| declared.flags.accessor) {
             return self.call(object, &setter, (value,));
         }
         let value = self.import_property(class, property, &value)?;
@@ -153,8 +150,8 @@ impl Context {
     /// Reads a global, or a `static var` such as `Enemy.count`.
     pub fn global<T: FromScript>(&self, name: &str) -> Result<T> {
         let heap = self.heap();
-        let value = heap.globals().block()?.get(find_global(heap, name)?)?;
-        read(heap, value).map_err(|error| error.about(format_args!("cannot read `{name}`")))
+        read_property(heap.globals().block()?, find_global(heap, name)?)
+            .map_err(|error| error.about(format_args!("cannot read `{name}`")))
     }
 
     /// Writes a global that is declared with `var`, and pins it as [`set`](Self::set) does.
@@ -371,9 +368,16 @@ impl fmt::Debug for Vm {
 }
 
 pub(crate) fn find_property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h object::Property> {
-    let structure = heap.class(class).structure();
-    let missing = || Error::not_found(format_args!("`{}` has no property `{name}`", structure.name()));
-    structure.find_written(name).filter(|property| !property.def.flags.event).ok_or_else(missing)
+    vm::find_property(heap, class, name).map_err(|_| no_property(heap, class, name))
+}
+
+/// A property or an accessor.
+fn find_declaration<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h PropertyDef> {
+    vm::find_declaration(heap, class, name).map_err(|_| no_property(heap, class, name))
+}
+
+fn no_property(heap: &Heap, class: ClassId, name: &str) -> Error {
+    Error::not_found(format_args!("`{}` has no property `{name}`", heap.class(class).name()))
 }
 
 fn find_global<'h>(heap: &'h Heap, name: &str) -> Result<&'h object::Property> {

@@ -35,7 +35,7 @@ pub use exec::IS_THREADED;
 pub use exec::inbound::{Arguments, Target};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
 pub use machine::{Config, FormerNames, Machine, NativeFunctions, Output};
-pub use members::{find_method, find_property, widen};
+pub use members::{find_declaration, find_method, find_property, widen};
 pub use meter::Interrupt;
 pub use random::Random;
 pub use tasks::{

@@ -201,10 +201,12 @@ pub fn find_property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&
     no_event(heap.class(class).structure().find_written(name).ok_or_else(|| lacks(heap, class, "property", name))?)
 }
 
-/// [`find_property`], or else the accessor of that name.
-fn find_declaration<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h PropertyDef, Error> {
-    let stored = find_property(heap, class, name).map(|property| &property.def);
-    stored.or_else(|error| heap.schema().find_accessor(class, name).ok_or(error))
+/// The accessor that has a name, or else what [`find_property`] finds.
+pub fn find_declaration<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h PropertyDef, Error> {
+    match heap.schema().find_accessor(class, name) {
+        Some(accessor) => Ok(accessor),
+        None => Ok(&find_property(heap, class, name)?.def),
+    }
 }
 
 /// Walks the chain to the method with an exact name.

@@ -25,7 +25,7 @@ use bpvm_bytecode::{Promised, Type};
 pub use custom::{Convert, With};
 pub use field::FieldType;
 pub use source::{FieldReader, Source, other_members};
-pub(crate) use source::{mismatch, read, read_in_place};
+pub(crate) use source::{mismatch, read, read_in_place, read_property};
 pub use target::{Built, FieldWriter, Target};
 pub(crate) use target::{build, build_in_place};
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use bpvm_bytecode::{Origin, Symbol, Type};
-use bpvm_object::{Fault, FieldRefs, Heap, TypeId, Value as Raw, ValueRef};
+use bpvm_object::{Block, Fault, FieldRefs, Heap, Property, TypeId, Value as Raw, ValueRef};
 
 use super::{FromScript, ScriptType};
 use crate::{Error, ErrorKind, Result};
@@ -38,6 +38,16 @@ pub(crate) fn read<T: FromScript>(heap: &Heap, value: Raw<'_>) -> Result<T> {
 #[inline(always)]
 pub(crate) fn read_in_place<T: FromScript>(heap: &Heap, value: ValueRef<'_>) -> Result<T> {
     T::from_script(Source { heap, held: Held::InPlace(value), copied: &Cell::new(0) })
+}
+
+#[inline]
+pub(crate) fn read_property<T: FromScript>(block: Block<'_>, property: &Property) -> Result<T> {
+    let heap = block.heap();
+    // Any other value is one word, which is quicker to take as it is.
+    if heap.type_info(property.ty).words() > 1 {
+        return block.read(property, |value| read_in_place(heap, value))?;
+    }
+    read(heap, block.get(property)?)
 }
 
 #[cold]

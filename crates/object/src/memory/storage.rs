@@ -5,7 +5,7 @@
 use std::ptr::NonNull;
 
 use super::foreign::{ClassKey, ObjectKey, key_at};
-use crate::{Fault, Heap, TypeId, Typing, Value};
+use crate::{Fault, FieldRefs, Heap, TypeId, Typing, Value};
 
 /// How a property's bytes represent its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -196,6 +196,42 @@ impl Storage {
         }
     }
 
+    /// [`Storage::load`], straight into the bytes of a value, so that no struct is put together on Rust's heap.
+    ///
+    /// # Safety
+    /// As for [`Storage::load`], and `target` has room for a value of this type, is zero, and is no part of a cell.
+    pub(crate) unsafe fn load_into(
+        self,
+        typing: Typing<'_>,
+        ty: TypeId,
+        place: NonNull<u8>,
+        target: NonNull<u8>,
+    ) -> Result<(), Fault> {
+        let info = &typing.heap.types[ty];
+        // SAFETY: the caller's promise, and each field is inside its struct on both sides.
+        unsafe {
+            match self {
+                Storage::Script => place.copy_to_nonoverlapping(target, info.size),
+                Storage::Struct(fields) => {
+                    for (&(offset, storage), field) in fields.iter().zip(info.structure().own_properties()) {
+                        storage.load_into(typing, field.ty, place.add(offset), target.add(field.offset))?;
+                    }
+                }
+                Storage::RustString
+                | Storage::Int(_)
+                | Storage::F32
+                | Storage::Object
+                | Storage::Class
+                | Storage::Enum(_)
+                | Storage::Converted(_) => {
+                    let words = typing.encode(ty, &self.load(typing, ty, place)?)?;
+                    NonNull::from(&*words).cast().copy_to_nonoverlapping(target, info.size);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Overwrites a property's bytes. If it fails, no field has changed.
     ///
     /// # Safety
@@ -288,10 +324,7 @@ impl Storage {
                     place.cast().replace(key).and_then(|old| old.object(heap));
                 }
                 (Storage::Struct(fields), Value::Struct(value)) => {
-                    let declared = fields.iter().zip(value.structure().own_properties());
-                    for ((&(offset, storage), field), value) in declared.zip(value.fields()) {
-                        storage.store_checked(typing, field.ty, place.add(offset), &value)?;
-                    }
+                    store_struct(typing, fields, place, value.as_ref().fields().expect("it is a struct"))?;
                 }
                 _ => unreachable!("a field's storage suits its type"),
             }
@@ -348,11 +381,44 @@ fn check_fields(heap: &Heap, storage: Storage, value: &Value<'_>) -> Result<usiz
         (Storage::Int(width), &Value::Int(value)) => with_int!(width, Int => narrow::<Int>(value).map(|_| 0)),
         (Storage::RustString, Value::String(text)) => Ok(text.len()),
         (Storage::Struct(fields), Value::Struct(value)) => {
-            fields.iter().zip(value.fields()).map(|(&(_, storage), field)| check_fields(heap, storage, &field)).sum()
+            check_struct(heap, fields, value.as_ref().fields().expect("it is a struct"))
         }
         (Storage::Converted(converted), _) => (converted.check)(heap, value).map(|()| text_bytes(value)),
         _ => Ok(0),
     }
+}
+
+/// [`check_fields`], for a struct where it lies.
+pub(crate) fn check_struct(heap: &Heap, storages: &[(usize, Storage)], values: FieldRefs<'_>) -> Result<usize, Fault> {
+    let mut text_bytes = 0;
+    for (&(_, storage), value) in storages.iter().zip(values) {
+        text_bytes += match (storage, value.fields()) {
+            (Storage::Struct(inner), Some(values)) => check_struct(heap, inner, values)?,
+            _ => check_fields(heap, storage, &value.get())?,
+        };
+    }
+    Ok(text_bytes)
+}
+
+/// # Safety
+/// As for [`Storage::store_checked`], of the struct that has these fields.
+pub(crate) unsafe fn store_struct(
+    typing: Typing<'_>,
+    storages: &[(usize, Storage)],
+    place: NonNull<u8>,
+    values: FieldRefs<'_>,
+) -> Result<(), Fault> {
+    let declared = storages.iter().zip(values.structure().own_properties());
+    for ((&(offset, storage), field), value) in declared.zip(values) {
+        // SAFETY: the caller's promise, and the field is inside the struct.
+        unsafe {
+            match (storage, value.fields()) {
+                (Storage::Struct(inner), Some(values)) => store_struct(typing, inner, place.add(offset), values)?,
+                _ => storage.store_checked(typing, field.ty, place.add(offset), &value.get())?,
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The bytes of the strings in a value that holds no array or map.

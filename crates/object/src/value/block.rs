@@ -5,8 +5,13 @@
 use std::ptr::NonNull;
 
 use bpvm_bytecode::{Name, self_check};
+use smallvec::{SmallVec, smallvec};
 
-use crate::{Fault, FoldTable, Heap, Property, Struct, StructValue, Typing, Value};
+use crate::memory::storage::{check_struct, store_struct};
+use crate::{Fault, FoldTable, Heap, Property, Storage, Struct, StructValue, Typing, Value, ValueRef};
+
+/// The largest value that [`Block::read`] copies to the stack.
+const STACK_WORDS: usize = 32;
 
 /// An instance's bytes and the struct that describes them. A property's operations work on one of these.
 #[derive(Clone, Copy)]
@@ -37,6 +42,36 @@ impl<'h> Block<'h> {
     pub fn get(&self, property: &Property) -> Result<Value<'h>, Fault> {
         // SAFETY: the place holds what the property's storage says.
         unsafe { property.storage.load(self.typing, property.ty, self.address_of(property)) }
+    }
+
+    /// Shows the stored value to `look`. Unlike [`Block::get`], it does not put a large struct on Rust's heap.
+    pub fn read<R>(&self, property: &Property, look: impl FnOnce(ValueRef<'_>) -> R) -> Result<R, Fault> {
+        // It is a copy all the same, because `look` could store in the property.
+        let mut words: SmallVec<[u64; STACK_WORDS]> = smallvec![0; self.heap().types[property.ty].words()];
+        let copy = NonNull::from(&mut *words).cast();
+        // SAFETY: the place holds what the property's storage says. The words are zero and enough for its type, and once they
+        // are filled nothing changes them.
+        unsafe {
+            property.storage.load_into(self.typing, property.ty, self.address_of(property), copy)?;
+            Ok(look(ValueRef::new(self.heap(), property.ty, copy)))
+        }
+    }
+
+    /// [`Block::set`], which does not put a large struct on Rust's heap on its way to a Rust field.
+    pub fn set_from(&self, property: &Property, value: ValueRef<'_>) -> Result<(), Fault> {
+        let (heap, Storage::Struct(storages)) = (self.heap(), property.storage) else {
+            return self.set(property, &value.get());
+        };
+        let is_own =
+            |fields: &crate::FieldRefs<'_>| std::ptr::eq(fields.structure(), &**heap.types[property.ty].structure());
+        let Some(fields) = value.fields().filter(is_own) else { return self.set(property, &value.get()) };
+        let text_bytes = check_struct(heap, storages, fields.clone())?;
+        if text_bytes > 0 {
+            heap.check_room(text_bytes)?;
+        }
+        // SAFETY: the place holds what the property's storage says, and nothing borrows it. The value is of the property's own
+        // struct, so of its type and its heap, and has been checked.
+        unsafe { store_struct(self.typing, storages, self.address_of(property), fields) }
     }
 
     /// The value of the `@fold` property in a slot, if the class has that many.

@@ -69,7 +69,11 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         }),
         RuntimeCall::StoreByName(name, fields) => on_values(move |args| {
             let object = object(args, 0);
-            nothing(object.block()?.set_path(property(args.heap(), object.class().id, &name)?, &fields, &args.get(1)))
+            let (block, property) = (object.block()?, property(args.heap(), object.class().id, &name)?);
+            if fields.is_empty() {
+                return nothing(block.set_from(property, args.get_ref(1)));
+            }
+            nothing(block.set_path(property, &fields, &args.get(1)))
         }),
         RuntimeCall::Pin(path) => Arc::new(move |mut call| {
             let object = call.args().iter().next().map(|object| call.args().heap().root(&object)).transpose()?;
