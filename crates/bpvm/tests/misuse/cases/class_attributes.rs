@@ -29,9 +29,4 @@ struct Generic<T>(T);
 #[derive(bpvm::Native)]
 enum Choice {}
 
-#[derive(bpvm::ScriptType)]
-enum Shape {
-    Circle(f64),
-}
-
 fn main() {}

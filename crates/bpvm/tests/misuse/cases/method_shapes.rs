@@ -9,8 +9,6 @@ struct Door;
 impl Door {
     fn both(&mut self, cx: &mut Context) {}
 
-    fn no_receiver() {}
-
     fn consumes(self) {}
 
     fn generic<T>(&self, value: T) {}
