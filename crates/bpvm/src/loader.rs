@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use bpvm_bytecode::limits::SOURCE_BYTES;
-use bpvm_compiler::{NOT_UTF8, OUTSIDE_FOLDERS, is_table};
+use bpvm_compiler::{OUTSIDE_FOLDERS, check_link, explain_unreadable, is_table};
 
 /// Reads source files. Replace it to load from packed assets, or to keep mods in their folder.
 ///
@@ -113,14 +113,7 @@ impl Loader for FileLoader {
         if !fs::metadata(&file)?.is_file() {
             return Err(io::Error::other("it is not a file"));
         }
-        let target = fs::canonicalize(file)?.to_string_lossy().into_owned();
-        let (is_alike, endings) = match is_table(path) {
-            true => (is_table(&target), "`.csv` or `.tsv`"),
-            false => (bpvm_compiler::check_import(&target).is_ok(), "`.bps`"),
-        };
-        is_alike
-            .then_some(())
-            .ok_or_else(|| io::Error::other(format!("it is a link to a file whose name does not end in {endings}")))
+        check_link(path, &fs::canonicalize(file)?.to_string_lossy()).map_err(io::Error::other)
     }
 
     /// A table becomes data that the script can read, so a mod must not import the spreadsheets of whoever runs it.
@@ -158,10 +151,7 @@ pub(crate) fn read_source(loader: &mut dyn Loader, path: &str, importer: Option<
         Some(_) => loader.check_import(path)?,
         None => {}
     }
-    loader.read(path).map_err(|error| match error.kind() {
-        io::ErrorKind::InvalidData if is_table(path) => io::Error::new(error.kind(), NOT_UTF8),
-        _ => error,
-    })
+    loader.read(path).map_err(|error| explain_unreadable(path, error))
 }
 
 /// The paths of the scripts and then the tables that a file imports, as a [`Loader`] would be asked for them. It parses the

@@ -34,11 +34,14 @@ mod table;
 use bpvm_bytecode::{HostApi, Program};
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
 pub use incremental::{BodyVersion, Compiler, Work};
-pub use load::{Declaration, FileCache, Files, Loaded, Loader, check_import, imports, load, refuse_import};
+pub use load::{
+    Declaration, FileCache, Files, Loaded, Loader, check_import, check_link, explain_unreadable, imports, load,
+    refuse_import,
+};
 pub use render::render;
 pub use report::Report;
 pub use syntax::ParsedFile;
-pub use table::{NOT_UTF8, OUTSIDE_FOLDERS, is_table};
+pub use table::{OUTSIDE_FOLDERS, is_table};
 
 /// A program, and all that is wrong with it.
 #[derive(Debug, PartialEq)]

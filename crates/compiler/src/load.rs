@@ -1,5 +1,6 @@
 //! Follows imports. The caller's [`Loader`] does all reading and knows what a path means.
 
+use std::io;
 use std::sync::Arc;
 
 use bpvm_bytecode::limits::SOURCE_BYTES;
@@ -216,6 +217,21 @@ fn check_table(path: &str) -> Result<(), String> {
 /// any file could show what is in it.
 pub fn check_import(path: &str) -> Result<(), String> {
     if path.ends_with(".bps") { Ok(()) } else { Err("only a file whose name ends in `.bps` can be imported".into()) }
+}
+
+/// Refuses a link that passes another kind of file off as a script or a table. `target` is where the imported `path` leads.
+pub fn check_link(path: &str, target: &str) -> Result<(), String> {
+    let (is_alike, endings) =
+        if is_table(path) { (is_table(target), "`.csv` or `.tsv`") } else { (check_import(target).is_ok(), "`.bps`") };
+    if is_alike { Ok(()) } else { Err(format!("it is a link to a file whose name does not end in {endings}")) }
+}
+
+/// Adds what to do about it to the error of a table whose bytes are not text.
+pub fn explain_unreadable(path: &str, error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::InvalidData if is_table(path) => io::Error::new(error.kind(), crate::table::NOT_UTF8),
+        _ => error,
+    }
 }
 
 /// Reports an `import` that cannot be followed. Any unknown name may then be one that its file declares.

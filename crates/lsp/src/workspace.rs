@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use bpvm_bytecode::HostApi;
-use bpvm_compiler::{FileCache, Loaded, NOT_UTF8, OUTSIDE_FOLDERS, check_import, is_table};
+use bpvm_compiler::{FileCache, Loaded, OUTSIDE_FOLDERS, check_import, check_link, explain_unreadable, is_table};
 use bpvm_grammar::ast::ItemKind;
 use gen_lsp_types::{Position, Uri};
 use walkdir::{DirEntry, WalkDir};
@@ -121,10 +121,7 @@ impl Workspace {
         if !fs::metadata(key).map_err(|error| error.to_string())?.is_file() {
             return Err("it is not a file".into());
         }
-        let text = fs::read_to_string(key).map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidData if is_table(key) => NOT_UTF8.into(),
-            _ => error.to_string(),
-        })?;
+        let text = fs::read_to_string(key).map_err(|error| explain_unreadable(key, error).to_string())?;
         let document = match disk.earlier.remove(key).filter(|earlier| earlier.text == text) {
             Some(earlier) => earlier,
             None => {
@@ -141,9 +138,9 @@ impl Workspace {
             return self.resolve_table(importer, path);
         }
         check_import(path)?;
-        let (mut disk, path) = (self.disk.borrow_mut(), Path::new(importer).with_file_name(path));
-        let key = disk.keys.entry(path).or_insert_with_key(|path| key_of_path(path));
-        check_import(key).map_err(|_| "it is a link to a file whose name does not end in `.bps`")?;
+        let (mut disk, file) = (self.disk.borrow_mut(), Path::new(importer).with_file_name(path));
+        let key = disk.keys.entry(file).or_insert_with_key(|file| key_of_path(file));
+        check_link(path, key)?;
         Ok(key.clone())
     }
 
@@ -191,11 +188,8 @@ impl Workspace {
         if !folders.any(|folder| Path::new(&key).starts_with(key_of_path(&folder))) {
             return Err(OUTSIDE_FOLDERS.into());
         }
-        if is_table(&key) {
-            Ok(key)
-        } else {
-            Err("it is a link to a file whose name does not end in `.csv` or `.tsv`".into())
-        }
+        check_link(path, &key)?;
+        Ok(key)
     }
 
     fn imports_of(&self, key: &str, document: &Document) -> Vec<Key> {

@@ -15,6 +15,8 @@ struct Bodies {
     /// What has to hold for it to be the type of a property, and the items of that implementation.
     field_bounds: Vec<TokenStream>,
     field_items: TokenStream,
+    /// See [`float_items`].
+    float_items: [TokenStream; 3],
     more: TokenStream,
 }
 
@@ -42,20 +44,18 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     refuse_generics(&input.generics, "a script type")?;
     let options = Options::parse(&input.attrs, "a script type", &["opaque", "save", "name", "meta"])?;
     let (name, about) = (options.name(ident), options.about(ident));
-    let Bodies { kind, register, from_script, to_script, field_bounds, field_items, more } = match &input.data {
-        _ if options.has("opaque") => opaque(ident, &name, &about, options.has("save")),
-        _ if let Some(key) = options.find("save") => {
-            return Err(error(key, "`save` is for an opaque type; any other is saved without it"));
-        }
-        Data::Struct(data) => structure(ident, &Members::of(&data.fields)?, &name, &about),
-        Data::Enum(data) => enumeration(ident, data, &name, &about)?,
-        Data::Union(_) => return Err(error(ident, "a script type is a struct or an enum")),
-    };
+    let Bodies { kind, register, from_script, to_script, field_bounds, field_items, float_items, more } =
+        match &input.data {
+            _ if options.has("opaque") => opaque(ident, &name, &about, options.has("save")),
+            _ if let Some(key) = options.find("save") => {
+                return Err(error(key, "`save` is for an opaque type; any other is saved without it"));
+            }
+            Data::Struct(data) => structure(ident, &Members::of(&data.fields)?, &name, &about),
+            Data::Enum(data) => enumeration(ident, data, &name, &about)?,
+            Data::Union(_) => return Err(error(ident, "a script type is a struct or an enum")),
+        };
     let has_fields = !options.has("opaque");
-    let [floats, from_floats, to_floats] = match &input.data {
-        Data::Struct(data) if has_fields => float_items(ident, &Members::of(&data.fields)?),
-        _ => Default::default(),
-    };
+    let [floats, from_floats, to_floats] = float_items;
     Ok(quote! {
         const _: () = {
             use ::bpvm::internal as __bpvm;
@@ -196,6 +196,7 @@ fn structure(ident: &Ident, members: &Members, name: &str, about: &TokenStream) 
         },
         field_bounds: members.bounds().collect(),
         field_items: quote!(const STORAGE: __bpvm::Storage = __bpvm::Storage::Struct(&[#(#storages),*]);),
+        float_items: float_items(ident, members),
         more: TokenStream::new(),
     }
 }
@@ -262,6 +263,7 @@ fn enumeration(ident: &Ident, data: &DataEnum, name: &str, about: &TokenStream) 
         to_script: quote!(match self { #(#writes)* }),
         field_bounds,
         field_items: converted(&quote!(match self { #(#visits)* })),
+        float_items: Default::default(),
         more: TokenStream::new(),
     };
     if data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit)) {
@@ -300,6 +302,7 @@ fn opaque(ident: &Ident, name: &str, about: &TokenStream, is_saved: bool) -> Bod
         to_script: quote!(__bpvm::write_opaque::<#ident>(self, #name, target)),
         field_bounds: Vec::new(),
         field_items: converted(&TokenStream::new()),
+        float_items: Default::default(),
         more: TokenStream::new(),
     }
 }

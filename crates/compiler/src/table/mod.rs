@@ -22,7 +22,7 @@ use crate::model::FunctionId;
 use crate::types::Ty;
 
 /// Why a table cannot be imported if its bytes are not text, and what to do about it.
-pub const NOT_UTF8: &str = "it is not UTF-8 text: in the spreadsheet, choose Save As and then \"CSV UTF-8\"";
+pub(crate) const NOT_UTF8: &str = "it is not UTF-8 text: in the spreadsheet, choose Save As and then \"CSV UTF-8\"";
 
 /// Why the default loader does not read a table that is elsewhere.
 pub const OUTSIDE_FOLDERS: &str =
