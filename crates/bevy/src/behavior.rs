@@ -5,7 +5,7 @@ use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use bevy_math::{DVec3, Quat, Vec3};
+use bevy_math::{Quat, Vec3};
 use bevy_transform::components::Transform;
 use bpvm::define::Accessor;
 use bpvm::{Actor, Builder, Context, Error, Handle, Result, Type};
@@ -32,8 +32,8 @@ pub struct Behavior {
     /// The entity's `Transform`.
     #[bpvm(property)]
     pub transform: bpvm::Transform<Vec3, Quat>,
-    /// What the actor's `position` was last set to from the transform. If it differs now, a script has assigned it.
-    pub(crate) mirrored_position: DVec3,
+    /// The transform that it and its entity last agreed on.
+    pub(crate) agreed: transforms::Bits,
     /// A copy of `own_entity`, which is missing until the two have been linked. Saves hold and map only the property.
     linked: Option<Entity>,
 }
@@ -42,8 +42,6 @@ pub struct Behavior {
 #[derive(Component)]
 pub struct Instance {
     pub behavior: Handle<Behavior>,
-    /// The transform that was last copied in or out, which tells whether the game or a script has changed it since.
-    pub copied: Option<transforms::Bits>,
 }
 
 /// Marks an entity whose behaviour could not be made. It is tried again after the next reload.
@@ -155,10 +153,7 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let behavior = class.create_with(cx, properties)?;
     if behavior.is_alive(cx) {
         link(cx, &behavior)?;
-        if let Some(mut instance) = cx.state::<World>()?.get_mut::<Instance>(entity) {
-            instance.copied = Some(transforms::to_bits(&transform));
-        }
-        return transforms::read(cx, &behavior).map(drop);
+        return transforms::reconcile_entity(cx, entity);
     }
     // It has destroyed itself in `construct()`. This fails only if it has despawned the entity too.
     _ = cx.state::<World>()?.try_despawn(entity);
@@ -219,7 +214,7 @@ pub(crate) fn relink_after_restore(cx: &mut Context) -> Result<()> {
     let pairs: Vec<_> = query.iter(world).map(|(entity, it)| (entity, it.behavior.clone())).collect();
     for (entity, behavior) in pairs {
         if behavior.is_alive(cx) {
-            note_first_position(cx, &behavior, entity)?;
+            note_first_transform(cx, &behavior, entity)?;
         } else {
             cx.state::<World>()?.entity_mut(entity).remove::<Instance>();
         }
@@ -227,11 +222,10 @@ pub(crate) fn relink_after_restore(cx: &mut Context) -> Result<()> {
     Ok(())
 }
 
-/// A behaviour that is attached or restored starts with its entity's translation as its `position`, which is no assignment.
-fn note_first_position(cx: &mut Context, behavior: &Handle<Behavior>, entity: Entity) -> Result<()> {
-    if let Some(translation) = cx.state::<World>()?.get::<Transform>(entity).map(|it| it.translation) {
-        behavior.borrow_mut(cx)?.mirrored_position = translation.as_dvec3();
-    }
+/// A behaviour that is attached or restored starts with its entity's transform, so whatever differs is a script's doing.
+fn note_first_transform(cx: &mut Context, behavior: &Handle<Behavior>, entity: Entity) -> Result<()> {
+    let transform = cx.state::<World>()?.get::<Transform>(entity).copied().unwrap_or_default();
+    behavior.borrow_mut(cx)?.agreed = transforms::to_bits(&transform);
     Ok(())
 }
 
@@ -247,9 +241,9 @@ fn link(cx: &mut Context, behavior: &Handle<Behavior>) -> Result<Entity> {
     };
     cx.set(behavior, Behavior::OWN_ENTITY.name(), ScriptEntity(entity))?;
     behavior.borrow_mut(cx)?.linked = Some(entity);
-    note_first_position(cx, behavior, entity)?;
+    note_first_transform(cx, behavior, entity)?;
 
-    let instance = Instance { behavior: behavior.clone(), copied: None };
+    let instance = Instance { behavior: behavior.clone() };
     let (script, name) = (Script::new(behavior.class(cx)?.name()), behavior.upcast::<Actor>().borrow(cx)?.name.clone());
     let world = cx.state::<World>()?;
     let Ok(mut in_world) = world.get_entity_mut(entity) else {

@@ -3,10 +3,10 @@
 use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
 use bpvm::define::{Accessor, Function};
-use bpvm::{Builder, Context, Error, Handle, Result, Type};
+use bpvm::{Builder, Context, Error, Result, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::behavior::{self, Behavior, Instance, behavior_of};
+use crate::behavior::{self, behavior_of};
 use crate::transforms::{self, ScriptTransform};
 
 /// An entity of the game. It stays itself after it has been despawned, and never comes to mean another.
@@ -85,33 +85,23 @@ fn set_name(world: &mut World, entity: ScriptEntity, name: Option<String>) -> Re
     Ok(())
 }
 
-/// While scripts run, the transform of an entity that has a behaviour is that behaviour's property.
-fn live_behavior(cx: &mut Context, entity: ScriptEntity) -> Result<Option<Handle<Behavior>>> {
-    let behavior = entity.in_world(cx.state()?)?.get::<Instance>().map(|instance| instance.behavior.clone());
-    Ok(behavior.filter(|behavior| behavior.is_alive(cx)))
-}
-
 fn transform(cx: &mut Context, entity: ScriptEntity) -> Result<ScriptTransform> {
-    let transform = match live_behavior(cx, entity)? {
-        Some(behavior) => Some(transforms::read(cx, &behavior)?),
-        None => entity.in_world(cx.state()?)?.get::<Transform>().copied(),
-    };
+    transforms::reconcile_entity(cx, entity.0)?;
+    let transform = entity.in_world(cx.state()?)?.get::<Transform>().copied();
     transform
         .map(transforms::to_script)
         .ok_or_else(|| Error::new(format!("the entity {} has no `Transform`", entity.0)))
 }
 
 fn set_transform(cx: &mut Context, entity: ScriptEntity, transform: ScriptTransform) -> Result<()> {
-    let transform = transforms::to_bevy(transform);
-    if let Some(behavior) = live_behavior(cx, entity)? {
-        return transforms::write(cx, &behavior, &transform);
-    }
-    let mut entity = entity.in_world(cx.state()?)?;
-    match entity.get_mut::<Transform>() {
+    // What its behaviour has changed comes first, so that this replaces it.
+    transforms::reconcile_entity(cx, entity.0)?;
+    let (transform, mut in_world) = (transforms::to_bevy(transform), entity.in_world(cx.state()?)?);
+    match in_world.get_mut::<Transform>() {
         Some(mut old) => _ = old.set_if_neq(transform),
-        None => _ = entity.insert(transform),
+        None => _ = in_world.insert(transform),
     }
-    Ok(())
+    transforms::reconcile_entity(cx, entity.0)
 }
 
 fn despawn(cx: &mut Context, entity: ScriptEntity) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use bevy_asset::{AssetServer, Assets};
+use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 use bevy_platform::cell::SyncCell;
 use bevy_time::Time;
@@ -29,6 +30,8 @@ pub struct Runtime {
     vm: Vm,
     sources: Sources,
     disabled: DisabledBehaviors,
+    /// Bevy's tick when the transforms last all agreed.
+    reconciled_at: Tick,
     pub state: State,
 }
 
@@ -45,7 +48,7 @@ pub struct State {
 
 /// Runs Rust code that reads, changes or calls the scripts. Natives that it reaches get the world.
 ///
-/// It copies every behaviour's transform in and out, so do all of a system's work in one call. It fails until the
+/// It visits every behaviour's transform, so do all of a system's work in one call. It fails until the
 /// [scripts are loaded](scripts_are_loaded), and from code that a script has called, such as an observer.
 pub fn with_scripts<R>(world: &mut World, job: impl FnOnce(&mut Context) -> Result<R>) -> Result<R> {
     run_loaded(world, |cx, state| limited(cx, state.job_fuel(), job))
@@ -152,7 +155,7 @@ impl Runtime {
             turn_fuel,
             has_fixed_tick: false,
         };
-        Self { vm, sources, disabled: DisabledBehaviors::default(), state }
+        Self { vm, sources, disabled: DisabledBehaviors::default(), reconciled_at: Tick::new(0), state }
     }
 
     pub fn insert_into(self, world: &mut World) {
@@ -161,8 +164,8 @@ impl Runtime {
 
     /// Brings the scripts up to date with the world, runs a job, and brings the world up to date with the scripts.
     fn run<R>(&mut self, world: &mut World, job: impl FnOnce(&mut Context, &mut State) -> Result<R>) -> Result<R> {
-        let (Self { vm, disabled, state, .. }, is_loaded) = (self, scripts_are_loaded(world));
-        transforms::copy_in(vm, world);
+        let (Self { vm, disabled, reconciled_at, state, .. }, is_loaded) = (self, scripts_are_loaded(world));
+        transforms::reconcile_changed(vm, world, *reconciled_at);
         disabled.update(vm, world);
         let result = vm.lend(world, |cx| {
             let mut errors = behavior::destroy_detached(cx, Some(state.turn_fuel))?;
@@ -173,7 +176,9 @@ impl Runtime {
             let result = job(cx, state);
             behavior::link_new(cx).and(result)
         });
-        for orphan in transforms::copy_out(vm, world) {
+        let orphans = transforms::reconcile_all(vm, world);
+        *reconciled_at = world.increment_change_tick();
+        for orphan in orphans {
             // It fails for the child of an earlier one.
             _ = world.try_despawn(orphan);
         }

@@ -1,9 +1,9 @@
-//! Keeps each behaviour's `transform` and its entity's `Transform` the same.
+//! Keeps each behaviour's `transform`, its actor's `position` and its entity's `Transform` the same.
 //!
-//! A script reaches its own as it would any field. Before scripts run, each `Transform` that the game has changed is copied in,
-//! and afterwards each that a script has changed is copied out. An actor's `position` follows the translation, and moves it if a
-//! script assigns it.
+//! A script reaches its own as it would any field. Each behaviour remembers the transform that all three last agreed on, which
+//! tells who has changed what since. They are made to agree before scripts run, where Bevy has seen a change, and afterwards.
 
+use bevy_ecs::change_detection::Tick;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_math::{Quat, Vec3};
@@ -14,22 +14,25 @@ use crate::behavior::{Behavior, Instance};
 
 pub type ScriptTransform = bpvm::Transform<Vec3, Quat>;
 
+/// The ten numbers of a transform. Unlike floats they compare quickly, a NaN equals itself, and JSON has a form for each.
+pub type Bits = [u32; 10];
+
+#[inline]
 pub fn to_script(Transform { translation, rotation, scale }: Transform) -> ScriptTransform {
     ScriptTransform { translation, rotation, scale }
 }
 
+#[inline]
 pub fn to_bevy(ScriptTransform { translation, rotation, scale }: ScriptTransform) -> Transform {
     Transform { translation, rotation, scale }
 }
-
-/// The ten numbers of a transform. Unlike floats they compare quickly, and JSON has a form for each.
-pub type Bits = [u32; 10];
 
 #[inline]
 pub fn to_bits(Transform { translation: t, rotation: r, scale: s }: &Transform) -> Bits {
     [r.x, r.y, r.z, r.w, t.x, t.y, t.z, s.x, s.y, s.z].map(f32::to_bits)
 }
 
+#[inline]
 pub fn from_bits(bits: Bits) -> Transform {
     let numbers = bits.map(f32::from_bits);
     Transform {
@@ -39,78 +42,98 @@ pub fn from_bits(bits: Bits) -> Transform {
     }
 }
 
-/// A behaviour's transform. It and the actor's `position` are first made to agree.
-#[inline(always)]
-pub fn read(cx: &mut Context, behavior: &Handle<Behavior>) -> Result<Transform> {
-    let (behavior, actor) = behavior.borrow_with_base::<Actor>(cx)?;
-    if differ(actor.position.to_array().map(f64::to_bits), behavior.mirrored_position.to_array().map(f64::to_bits)) {
-        std::hint::cold_path();
-        behavior.transform.translation = actor.position.as_vec3().to_array().into();
-    }
-    mirror_position(behavior, actor);
-    Ok(to_bevy(behavior.transform))
+/// For the entities whose `Transform` has changed after a tick.
+pub fn reconcile_changed(cx: &mut Context, world: &mut World, since: Tick) {
+    world.last_change_tick_scope(since, |world| {
+        let mut query = world.query_filtered::<(&Instance, &mut Transform), (Changed<Transform>, Allow<Disabled>)>();
+        // It fails for a behaviour that has been destroyed, which `reconcile_all` deals with.
+        query.iter_mut(world).for_each(|(instance, component)| _ = reconcile(cx, &instance.behavior, component));
+    });
 }
 
-pub fn write(cx: &mut Context, behavior: &Handle<Behavior>, transform: &Transform) -> Result<()> {
-    let (behavior, actor) = behavior.borrow_with_base::<Actor>(cx)?;
-    behavior.transform = to_script(*transform);
-    mirror_position(behavior, actor);
+/// Gives the entities whose behaviours have been destroyed.
+pub fn reconcile_all(cx: &mut Context, world: &mut World) -> Vec<Entity> {
+    let mut without = world.query_filtered::<(Entity, &Instance), (Without<Transform>, Allow<Disabled>)>();
+    let gone = without.iter(world).filter(|(_, instance)| instance.behavior.borrow(cx).is_err());
+    let mut orphans: Vec<Entity> = gone.map(|(entity, _)| entity).collect();
+    let mut query = world.query_filtered::<(Entity, &Instance, &mut Transform), Allow<Disabled>>();
+    // Bevy's `fold` is a plain loop over each table, and unlike `for_each` it inlines the closure.
+    query.iter_mut(world).fold(
+        (),
+        #[inline(always)]
+        |(), (entity, instance, component)| {
+            if reconcile(cx, &instance.behavior, component).is_err() {
+                orphans.push(entity);
+            }
+        },
+    );
+    orphans
+}
+
+/// For one entity, while scripts run. It does nothing unless that has a `Transform` and a living behaviour.
+pub fn reconcile_entity(cx: &mut Context, entity: Entity) -> Result<()> {
+    let world = cx.state::<World>()?;
+    let Some((instance, &old)) = world.get::<Instance>(entity).zip(world.get::<Transform>(entity)) else {
+        return Ok(());
+    };
+    let Ok((behavior, actor)) = instance.behavior.clone().borrow_with_base(cx) else { return Ok(()) };
+    let new = merge(behavior, actor, &old);
+    if let Some(mut component) = cx.state::<World>()?.get_mut::<Transform>(entity) {
+        component.set_if_neq(new);
+    }
     Ok(())
 }
 
 #[inline(always)]
-fn mirror_position(behavior: &mut Behavior, actor: &mut Actor) {
-    let position = behavior.transform.translation.as_dvec3();
-    (behavior.mirrored_position, actor.position) = (position, position.to_array().into());
+fn reconcile(cx: &mut Context, behavior: &Handle<Behavior>, mut component: Mut<'_, Transform>) -> Result<()> {
+    let (behavior, actor) = behavior.borrow_with_base(cx)?;
+    if is_position_assigned(behavior, actor) || differ(behavior.agreed, to_bits(&component)) {
+        std::hint::cold_path();
+        let new = merge(behavior, actor, &component);
+        component.set_if_neq(new);
+    } else if differ(behavior.agreed, to_bits(&to_bevy(behavior.transform))) {
+        *component = to_bevy(behavior.transform);
+        note_agreement(behavior, actor);
+    }
+    Ok(())
+}
+
+/// Gives the behaviour each part of the component that the script has left alone, and gives what the component should be.
+#[inline(never)]
+fn merge(behavior: &mut Behavior, actor: &mut Actor, component: &Transform) -> Transform {
+    let (old, mut by_script) = (from_bits(behavior.agreed), to_bevy(behavior.transform));
+    if is_position_assigned(behavior, actor) {
+        by_script.translation = actor.position.as_vec3().to_array().into();
+    }
+    let newer = |is_changed_by_script: bool| if is_changed_by_script { &by_script } else { component };
+    let new = Transform {
+        translation: newer(floats_differ(by_script.translation.to_array(), old.translation.to_array())).translation,
+        rotation: newer(floats_differ(by_script.rotation.to_array(), old.rotation.to_array())).rotation,
+        scale: newer(floats_differ(by_script.scale.to_array(), old.scale.to_array())).scale,
+    };
+    behavior.transform = to_script(new);
+    note_agreement(behavior, actor);
+    new
+}
+
+#[inline(always)]
+fn note_agreement(behavior: &mut Behavior, actor: &mut Actor) {
+    behavior.agreed = to_bits(&to_bevy(behavior.transform));
+    actor.position = behavior.transform.translation.as_dvec3().to_array().into();
+}
+
+#[inline(always)]
+fn is_position_assigned(behavior: &Behavior, actor: &Actor) -> bool {
+    let agreed = from_bits(behavior.agreed).translation.as_dvec3();
+    differ(actor.position.to_array().map(f64::to_bits), agreed.to_array().map(f64::to_bits))
+}
+
+fn floats_differ<const N: usize>(a: [f32; N], b: [f32; N]) -> bool {
+    differ(a.map(f32::to_bits), b.map(f32::to_bits))
 }
 
 /// `!=` on arrays calls `memcmp`, which takes several times as long.
 #[inline(always)]
 fn differ<T: PartialEq, const N: usize>(a: [T; N], b: [T; N]) -> bool {
     (0..N).fold(false, |differs, at| differs | (a[at] != b[at]))
-}
-
-/// It compares values, since Bevy's change detection misses a system that bypasses it.
-pub fn copy_in(cx: &mut Context, world: &mut World) {
-    let mut query = world.query_filtered::<(&mut Instance, &Transform), Allow<Disabled>>();
-    query.iter_mut(world).for_each(|(mut instance, transform)| {
-        if instance.copied.is_none_or(|copied| differ(copied, to_bits(transform))) {
-            instance.copied = Some(to_bits(transform));
-            // It fails for a behaviour that has been destroyed, which `copy_out` deals with.
-            _ = write(cx, &instance.behavior, transform);
-        }
-    });
-}
-
-/// Gives the entities whose behaviours have been destroyed.
-pub fn copy_out(cx: &mut Context, world: &mut World) -> Vec<Entity> {
-    let mut orphans = Vec::new();
-    let mut query = world.query_filtered::<(Entity, &mut Instance, Option<&mut Transform>), Allow<Disabled>>();
-    for (entity, mut instance, transform) in query.iter_mut(world) {
-        let instance = instance.bypass_change_detection();
-        let Ok(new) = read(cx, &instance.behavior) else {
-            orphans.push(entity);
-            continue;
-        };
-        let (old, Some(mut transform)) = (instance.copied.replace(to_bits(&new)), transform) else { continue };
-        match old {
-            Some(old) if !differ(old, to_bits(&new)) => {}
-            Some(old) if !differ(old, to_bits(&transform)) => *transform = new,
-            Some(old) => _ = transform.set_if_neq(merge(old, &new, &transform)),
-            None => _ = transform.set_if_neq(new),
-        }
-    }
-    orphans
-}
-
-/// For when a native has changed the component while a script changed the property. A part that both changed is the script's.
-#[cold]
-fn merge(old: Bits, by_script: &Transform, by_native: &Transform) -> Transform {
-    let old = from_bits(old);
-    let newer = |is_changed_by_script: bool| if is_changed_by_script { by_script } else { by_native };
-    Transform {
-        translation: newer(by_script.translation != old.translation).translation,
-        rotation: newer(by_script.rotation != old.rotation).rotation,
-        scale: newer(by_script.scale != old.scale).scale,
-    }
 }

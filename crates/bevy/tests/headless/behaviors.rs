@@ -271,9 +271,24 @@ fn a_transform_that_a_native_or_an_unnoticed_system_changes_is_kept() {
     let entity = game.spawn("Lifted");
     game.frames(3);
     game.world().get_mut::<Transform>(entity).unwrap().bypass_change_detection().translation.x = 7.0;
+    with_scripts(game.world(), |_| Ok(())).unwrap();
     assert_eq!(game.get::<Vec3>(entity, "position"), Vec3::new(7.0, 3.0, 0.0));
     assert_eq!(
         game.world().get(entity),
         Some(&Transform::from_xyz(7.0, 3.0, 0.0).with_scale(Vec3::new(4.0, 1.0, 1.0)))
     );
+}
+
+#[test]
+fn a_change_straight_after_the_scripts_have_run_is_seen_before_they_next_do() {
+    let source = "class Mover extends Behavior { override fn tick(dt: float) { transform.translation.x += 1.0; } }";
+    let mut game = Game::new(plugin(), source);
+    let entity = game.spawn("Mover");
+    game.frames(2);
+    for x in [10.0, 20.0] {
+        game.world().get_mut::<Transform>(entity).unwrap().translation.x = x;
+        assert_eq!(game.get::<Vec3>(entity, "position").x, x);
+    }
+    game.frames(1);
+    assert_eq!(game.translation(entity).x, 21.0);
 }

@@ -202,3 +202,38 @@ fn f32_fields_in_a_row_are_each_read_and_written_whatever_their_number_and_order
     run(&mut vm, "check");
     fails(vm.call_function::<()>("from_none", ()), ErrorKind::Script, "none");
 }
+
+#[derive(Default, bpvm::Native)]
+struct Placed {
+    #[bpvm(property)]
+    at: bpvm::glam::Vec3,
+    #[bpvm(property)]
+    turn: bpvm::glam::Quat,
+}
+
+#[test]
+fn a_vector_or_a_rotation_that_is_updated_in_place_has_the_bits_of_one_that_is_stored() {
+    let source = "class Mover extends Placed {
+        fn go(v: Vec3, q: Quat, t: float) {
+            at += v; at += v * t; at = v + at; at = at + at;
+            turn = turn * q; turn = turn * Quat.from_axis_angle(v, t); turn = q * turn; turn = turn * turn;
+            at += reset(); turn = turn * reset_turn();
+        }
+        fn reset() -> Vec3 { at = Vec3.X; return Vec3.Y; }
+        fn reset_turn() -> Quat { turn = Quat.IDENTITY; return Quat(0, 1, 0, 0); }
+    }
+    fn push(it: Placed, v: Vec3) { it.at += v * 0.3; it.turn = it.turn * Quat.from_axis_angle(v, 0.3); }
+    fn play() -> string {
+        let mover = new Mover();
+        for i in 1..5 { mover.go(Vec3(0.1, -2.7, i), Quat.from_euler(0.3, i, 1.1), 0.37); push(mover, Vec3(i, 1, 2)); }
+        return \"{mover.at} {mover.turn}\";
+    }
+    fn push_none() { push(none, Vec3.X); }";
+    let results =
+        [Vm::builder(), Vm::builder().fuel(10_000), bpvm::internal::without_cache(Vm::builder())].map(|builder| {
+            let mut vm = load(builder.class::<Placed>(), source);
+            fails(vm.call_function::<()>("push_none", ()), ErrorKind::Script, "none");
+            vm.call_function::<String>("play", ()).unwrap()
+        });
+    assert_eq!([&results[0], &results[1]], [&results[2]; 2]);
+}

@@ -41,22 +41,12 @@ pub struct NativeField {
 pub struct NativeClass {
     ty: NativeType,
     fields: Vec<NativeField>,
-    /// The fields that are no properties, and that are saved all the same.
-    pub hidden: Vec<HiddenField>,
     /// For an opaque class: writes one of its values for a save, if they can be saved.
     pub encode_opaque: Option<Encode>,
 }
 
 /// Writes a Rust value as text, or says why it cannot.
 pub type Encode = fn(&dyn Any) -> Result<String, String>;
-
-/// A field that a save holds as text. Both functions are given the whole native part.
-#[derive(Clone, Debug)]
-pub struct HiddenField {
-    pub name: Name,
-    pub encode: Encode,
-    pub decode: fn(&mut dyn Any, &str) -> Result<(), String>,
-}
 
 impl PartialEq for NativeType {
     fn eq(&self, other: &Self) -> bool {
@@ -135,14 +125,14 @@ impl NativeClass {
     /// Each field is a distinct field of the type, at that offset, and represents its script type as its storage says.
     pub unsafe fn new(ty: NativeType, fields: Vec<NativeField>) -> Self {
         self_check!(fields.iter().all(|field| field.offset + field.size <= ty.layout.size()));
-        Self { ty, fields, hidden: Vec::new(), encode_opaque: None }
+        Self { ty, fields, encode_opaque: None }
     }
 
     /// A class with no Rust fields that scripts see. Each such class of a host needs another `number`, so that a reload never
     /// takes the layout of one for that of another.
     pub fn without_fields<T: Default + Send + 'static>(number: usize) -> Self {
         let ty = NativeType { number, ..NativeType::of::<T>() };
-        Self { ty, fields: Vec::new(), hidden: Vec::new(), encode_opaque: None }
+        Self { ty, fields: Vec::new(), encode_opaque: None }
     }
 
     pub fn ty(&self) -> NativeType {

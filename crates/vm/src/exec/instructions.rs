@@ -29,7 +29,7 @@ use bpvm_object::{Class, ClosureShape, FunctionValue, IntWidth, Map, Object, Pin
 
 use super::cpu::{Cpu, Handler, Pause, Step, pause_if, trap_if};
 use super::dispatch::*;
-use super::registers::{array, copy_words, dispatch, folded, read_vec3};
+use super::registers::{array, copy_words, dispatch, folded, read_vec3, update_row};
 use super::trap::Trap;
 use crate::Error;
 use crate::ir::{Access, Effect, Operand};
@@ -235,6 +235,13 @@ instructions! {
             *cpu.float_field(field)?.as_ptr() -= cpu.float(src);
         MulAddToField { field: ObjectField, a: In, b: In } [field.object.is_self] =>
             *cpu.float_field(field)?.as_ptr() += cpu.float(a) * cpu.float(b);
+        /// The same on an engine's vector, and `*=` on its rotation.
+        AddToFieldF32 { field: ObjectField, src: In3 } =>
+            update_row(cpu.field(field)?, |old| zip(old, cpu.vec3(src), |old, part| old + part));
+        MulAddToFieldF32 { field: ObjectField, a: In3, b: In } =>
+            update_row(cpu.field(field)?, |old| zip(old, cpu.vec3(a), |old, a| old + a * cpu.float(b)));
+        MulFieldF32 { field: ObjectField, src: Ins } =>
+            update_row(cpu.field(field)?, |old| rotations::times(old, cpu.quat(src)));
         StoreElement { element: Element, src: In } [element: Whole<8>] =>
             cpu.element_mut(element)?.write(cpu.word(src));
         StoreElementBool { element: Element, src: In } [element: Whole<1>] =>
@@ -544,6 +551,11 @@ instructions! {
     }
 
     calling Writes {
+        /// `TurnQuat` on an engine's rotation.
+        TurnFieldF32 { field: ObjectField, axis: In3, angle: In } => {
+            let (place, turn) = (cpu.field(field)?, rotations::from_axis_angle(cpu.vec3(axis), cpu.float(angle)));
+            update_row(place, |old| rotations::times(old, turn));
+        };
         StoreFieldNarrow { width: IntWidth, field: ObjectField, src: In } =>
             width.write(cpu.field(field)?.cast(), cpu.int(src)).map_err(Error::from)?;
         /// `dst` is the key and then the value. It may be read only if `found`.

@@ -184,6 +184,22 @@ unsafe_fns! {
     }
 }
 
+/// Changes a row of `f32` fields in place, by arithmetic on floats.
+///
+/// # Safety
+/// There are that many at the address.
+#[inline(always)]
+pub unsafe fn update_row<const N: usize>(place: NonNull<u64>, change: impl FnOnce([f64; N]) -> [f64; N]) {
+    let place = place.cast::<f32>();
+    // SAFETY: the caller's promise.
+    unsafe {
+        let new = change(from_fn(|part| place.add(part).read_volatile().into()));
+        for (part, number) in new.into_iter().enumerate() {
+            place.add(part).write_volatile(number as f32);
+        }
+    }
+}
+
 /// # Safety
 /// As for [`write_value`].
 #[inline(never)]

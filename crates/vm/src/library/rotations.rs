@@ -48,10 +48,7 @@ impl RotationFn {
 
 #[inline(always)]
 pub fn from_axis_angle(axis: Vec3, angle: f64) -> Quat {
-    let unit = normalized(axis);
-    if unit == [0.0; 3] {
-        return IDENTITY;
-    }
+    let Some(unit) = direction(axis) else { return IDENTITY };
     let (sine, cosine) = ops::sin_cos(angle * 0.5);
     [unit[0] * sine, unit[1] * sine, unit[2] * sine, cosine]
 }
@@ -75,15 +72,17 @@ pub fn rotate([x, y, z, w]: Quat, vector: Vec3) -> Vec3 {
     [part(0), part(1), part(2)]
 }
 
+/// The vector scaled to length 1, unless that gives zero.
 #[inline(always)]
-fn normalized(vector: Vec3) -> Vec3 {
+fn direction(vector: Vec3) -> Option<Vec3> {
     let squared = dot(vector, vector);
     // Most axes are of length 1 already, and dividing by 1 changes nothing.
     if squared == 1.0 {
-        return vector;
+        return Some(vector);
     }
     let length = squared.sqrt();
-    if length <= 0.0 { [0.0; 3] } else { [vector[0] / length, vector[1] / length, vector[2] / length] }
+    let unit = [vector[0] / length, vector[1] / length, vector[2] / length];
+    (length != 0.0 && unit != [0.0; 3]).then_some(unit)
 }
 
 #[inline(always)]

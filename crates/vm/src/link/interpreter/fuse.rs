@@ -6,7 +6,7 @@
 use super::{Code, Node};
 use crate::ir::{Access, Count, Dataflow, Effect};
 use crate::link::optimize::sole_writer;
-use crate::op::{Branch, In, In3, Ins, ObjectField, Op, Out, Receiver, order};
+use crate::op::{Branch, In, In3, Ins, ObjectField, Op, Out, Outs, Receiver, order};
 
 struct Fusion<'a> {
     code: &'a mut Code,
@@ -67,6 +67,7 @@ impl Fusion<'_> {
                 _ => None,
             }),
             Op::StoreField { field, src } => self.update(field, src),
+            Op::StoreFieldF32 { field, src } => self.update_row(field, src),
             Op::Move { dst, src } => {
                 let value = self.constant(src)?;
                 self.release(src);
@@ -172,6 +173,27 @@ impl Fusion<'_> {
         Some(op)
     }
 
+    /// The same for an engine's vector that is added to, or its rotation that is multiplied.
+    fn update_row(&mut self, field: ObjectField, src: Ins) -> Option<Op> {
+        let change = self.producer(src.0, src.1, None)?;
+        let (new, old, op) = match change.op {
+            Op::AddVec3 { dst, a, b } => (Ins(dst.0, 3), a.0, Op::AddToFieldF32 { field, src: b }),
+            Op::MulAddVec3 { dst, a, b, c } => (Ins(dst.0, 3), c.0, Op::MulAddToFieldF32 { field, a, b }),
+            Op::MulQuat { dst, a, b } => (Ins(dst.0, 4), a.0, Op::MulFieldF32 { field, src: b }),
+            Op::TurnQuat { dst, rotation, axis, angle } => {
+                (Ins(dst.0, 4), rotation.0, Op::TurnFieldF32 { field, axis, angle })
+            }
+            _ => return None,
+        };
+        let load = self.producer(old, new.1, Some(change.position))?;
+        if new != src || load.op != (Op::LoadFieldF32 { dst: Outs(old, new.1), field }) {
+            return None;
+        }
+        self.absorb(change);
+        self.absorb(load);
+        Some(op)
+    }
+
     fn product(&mut self, word: In) -> Option<(In, In)> {
         self.take(word.0, 1, |op| if let Op::MulFloat { a, b, .. } = op { Some((a, b)) } else { None })
     }
@@ -233,8 +255,11 @@ impl Fusion<'_> {
             Effect::Fails => Effect::Fails,
             _ => return None,
         };
-        let mut can_move = (between.iter().zip(position + 1..))
-            .all(|(node, at)| node.op.effect() < barrier || is_harmless(&node.op) || Some(at) == joined);
+        // Paying for an inlined call may fail, but it changes nothing that a load reads.
+        let can_pass =
+            |op: &Op| op.effect() < barrier || is_harmless(op) || barrier == Effect::Writes && *op == Op::Burn {};
+        let mut can_move =
+            (between.iter().zip(position + 1..)).all(|(node, at)| can_pass(&node.op) || Some(at) == joined);
         producer.each_run(|access, first, len| {
             can_move &= access != Access::Read
                 || !between.iter_mut().any(|node| node.touches(*first, len, |other| other != Access::Read));
@@ -256,9 +281,10 @@ impl Fusion<'_> {
 /// Whether an instruction can neither fail nor change anything but its registers.
 fn is_harmless(op: &Op) -> bool {
     match op {
-        Op::LoadField { field, .. } | Op::LoadFieldBool { field, .. } | Op::LoadFieldVec3 { field, .. } => {
-            field.object.is_self
-        }
+        Op::LoadField { field, .. }
+        | Op::LoadFieldBool { field, .. }
+        | Op::LoadFieldVec3 { field, .. }
+        | Op::LoadFieldF32 { field, .. } => field.object.is_self,
         _ => op.effect() <= Effect::Reads,
     }
 }

@@ -1,7 +1,7 @@
 //! The interpreter's back end: from the [IR](crate::ir) to the executable instructions of [`op`](crate::op).
 //!
 //! Dispatch is most of an interpreter's cost, so the aim is few instructions. `select` picks one for each of the IR's,
-//! `fuse` joins neighbours, `copies` gets rid of moves, and `rows` joins the loads and stores of a Rust vector. Then
+//! `rows` joins the loads and stores of a Rust vector, `fuse` joins other neighbours, and `copies` gets rid of moves. Then
 //! `stack_checks` breaks up long straight code, `allocate` gives each word a register, and `emit` lays the code out with its
 //! handlers and stack maps.
 
@@ -55,9 +55,9 @@ struct Node {
 pub fn generate(ir: Ir, version: Version, machine: &Machine) -> Linked {
     let mut code = select::select(&ir, &machine.heap);
     if machine.config.cache {
+        rows::join(&mut code);
         fuse::fuse(&mut code, |_| {});
         copies::reduce(&mut code);
-        rows::join(&mut code);
     }
     stack_checks::insert(&mut code);
     emit::emit(code, ir, version, machine)
