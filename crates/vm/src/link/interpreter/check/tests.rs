@@ -57,6 +57,7 @@ impl Example {
             result: None,
             argument_words: 2,
             does_nothing: false,
+            takes_only_dt: false,
             record_types: Vec::new(),
             ops: ops.into_iter().map(Instruction::new).map(Cell::new).collect(),
             sites: Vec::new(),
