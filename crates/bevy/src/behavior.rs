@@ -153,7 +153,9 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let behavior = class.create_with(cx, properties)?;
     if behavior.is_alive(cx) {
         link(cx, &behavior)?;
-        return transforms::reconcile_entity(cx, entity);
+        // Its first tick sees what `construct()` has changed, in both `transform` and `position`.
+        let moved = transforms::current(cx, entity)?;
+        return moved.map_or(Ok(()), |moved| transforms::assign(cx, ScriptEntity(entity), moved));
     }
     // It has destroyed itself in `construct()`. This fails only if it has despawned the entity too.
     _ = cx.state::<World>()?.try_despawn(entity);

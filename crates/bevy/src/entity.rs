@@ -4,16 +4,16 @@ use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
 use bpvm::define::{Accessor, Function};
 use bpvm::{Builder, Context, Error, Result, Type};
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::behavior::{self, behavior_of};
 use crate::transforms::{self, ScriptTransform};
 
 /// An entity of the game. It stays itself after it has been despawned, and never comes to mean another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, bpvm::ScriptType)]
-#[serde(into = "u64", try_from = "u64")]
 #[bpvm(opaque, save, name = "Entity")]
-pub struct ScriptEntity(pub Entity);
+pub struct ScriptEntity(#[serde(serialize_with = "write_bits", deserialize_with = "read_bits")] pub Entity);
 
 /// Marks an entity that only a restore can bring back, because the game's own code knows nothing of it.
 #[derive(Component)]
@@ -25,18 +25,12 @@ impl std::fmt::Debug for ScriptEntity {
     }
 }
 
-impl From<ScriptEntity> for u64 {
-    fn from(entity: ScriptEntity) -> u64 {
-        entity.0.to_bits()
-    }
+fn write_bits<S: Serializer>(entity: &Entity, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.serialize_u64(entity.to_bits())
 }
 
-impl TryFrom<u64> for ScriptEntity {
-    type Error = &'static str;
-
-    fn try_from(bits: u64) -> std::result::Result<Self, Self::Error> {
-        Entity::try_from_bits(bits).map(Self).ok_or("no entity has that number")
-    }
+fn read_bits<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Entity, D::Error> {
+    Entity::try_from_bits(u64::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("no entity has that number"))
 }
 
 impl ScriptEntity {
@@ -86,22 +80,13 @@ fn set_name(world: &mut World, entity: ScriptEntity, name: Option<String>) -> Re
 }
 
 fn transform(cx: &mut Context, entity: ScriptEntity) -> Result<ScriptTransform> {
-    transforms::reconcile_entity(cx, entity.0)?;
-    let transform = entity.in_world(cx.state()?)?.get::<Transform>().copied();
-    transform
-        .map(transforms::to_script)
-        .ok_or_else(|| Error::new(format!("the entity {} has no `Transform`", entity.0)))
+    entity.in_world(cx.state()?)?;
+    let missing = || Error::new(format!("the entity {} has no `Transform`", entity.0));
+    transforms::current(cx, entity.0)?.map(transforms::to_script).ok_or_else(missing)
 }
 
 fn set_transform(cx: &mut Context, entity: ScriptEntity, transform: ScriptTransform) -> Result<()> {
-    // What its behaviour has changed comes first, so that this replaces it.
-    transforms::reconcile_entity(cx, entity.0)?;
-    let (transform, mut in_world) = (transforms::to_bevy(transform), entity.in_world(cx.state()?)?);
-    match in_world.get_mut::<Transform>() {
-        Some(mut old) => _ = old.set_if_neq(transform),
-        None => _ = in_world.insert(transform),
-    }
-    transforms::reconcile_entity(cx, entity.0)
+    transforms::assign(cx, entity, transforms::to_bevy(transform))
 }
 
 fn despawn(cx: &mut Context, entity: ScriptEntity) -> Result<()> {

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use bevy_ecs::prelude::*;
-use bpvm::{Actor, Context, Error, Handle};
+use bpvm::{Actor, Context, Error};
+
+use crate::pauses::Pauses;
 
 /// News of the scripts. Each goes to Bevy's log, and is a message too, for a game that shows it on the screen.
 #[derive(Message, Clone, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub enum ScriptNotice {
 pub struct Faults {
     /// Where each was. A thousand instances that fail on one line are one fault.
     places: HashSet<String>,
-    paused: Vec<Handle<Actor>>,
+    pub pauses: Pauses,
     pub unannounced: Vec<ScriptNotice>,
 }
 
@@ -44,11 +46,8 @@ impl Faults {
         if self.places.insert(place) {
             self.unannounced.push(ScriptNotice::Error(error.render(false)));
         }
-        if let Some(actor) = error.object().and_then(|object| object.cast::<Actor>(cx).ok())
-            && !cx.is_paused(&actor)
-            && cx.set_paused(&actor, true).is_ok()
-        {
-            self.paused.push(actor);
+        if let Some(actor) = error.object().and_then(|object| object.cast::<Actor>(cx).ok()) {
+            self.pauses.add_failed(cx, actor);
         }
         for other in error.others() {
             self.add(cx, &other);
@@ -64,9 +63,6 @@ impl Faults {
     /// Gives everything that has failed another chance.
     pub fn forgive(&mut self, cx: &mut Context) {
         self.places.clear();
-        for actor in self.paused.drain(..) {
-            // It fails only for one that has been destroyed since.
-            _ = cx.set_paused(&actor, false);
-        }
+        self.pauses.forgive_failed(cx);
     }
 }

@@ -5,11 +5,11 @@
 mod api_file;
 mod assets;
 mod behavior;
-mod disabled;
 mod entity;
 mod exposed;
 mod faults;
 mod input;
+mod pauses;
 mod plugin;
 mod reflect;
 mod runtime;

@@ -9,7 +9,6 @@ use bevy_platform::cell::SyncCell;
 use bevy_time::Time;
 use bpvm::{Context, Error, Result, Vm};
 
-use crate::disabled::DisabledBehaviors;
 use crate::exposed::Exposed;
 use crate::faults::{Faults, ScriptNotice};
 use crate::sources::{Edit, Sources};
@@ -29,7 +28,6 @@ struct Loaded;
 pub struct Runtime {
     vm: Vm,
     sources: Sources,
-    disabled: DisabledBehaviors,
     /// Bevy's tick when the transforms last all agreed.
     reconciled_at: Tick,
     pub state: State,
@@ -155,7 +153,7 @@ impl Runtime {
             turn_fuel,
             has_fixed_tick: false,
         };
-        Self { vm, sources, disabled: DisabledBehaviors::default(), reconciled_at: Tick::new(0), state }
+        Self { vm, sources, reconciled_at: Tick::new(0), state }
     }
 
     pub fn insert_into(self, world: &mut World) {
@@ -164,9 +162,9 @@ impl Runtime {
 
     /// Brings the scripts up to date with the world, runs a job, and brings the world up to date with the scripts.
     fn run<R>(&mut self, world: &mut World, job: impl FnOnce(&mut Context, &mut State) -> Result<R>) -> Result<R> {
-        let (Self { vm, disabled, reconciled_at, state, .. }, is_loaded) = (self, scripts_are_loaded(world));
+        let (Self { vm, reconciled_at, state, .. }, is_loaded) = (self, scripts_are_loaded(world));
         transforms::reconcile_changed(vm, world, *reconciled_at);
-        disabled.update(vm, world);
+        state.faults.pauses.follow_disabled(vm, world);
         let result = vm.lend(world, |cx| {
             let mut errors = behavior::destroy_detached(cx, Some(state.turn_fuel))?;
             if is_loaded {

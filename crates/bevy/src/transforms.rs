@@ -10,11 +10,12 @@ use bevy_math::{Quat, Vec3};
 use bevy_transform::components::Transform;
 use bpvm::{Actor, Context, Handle, Result};
 
-use crate::behavior::{Behavior, Instance};
+use crate::ScriptEntity;
+use crate::behavior::{Behavior, Instance, behavior_of};
 
 pub type ScriptTransform = bpvm::Transform<Vec3, Quat>;
 
-/// The ten numbers of a transform. Unlike floats they compare quickly, a NaN equals itself, and JSON has a form for each.
+/// The ten numbers of a transform. Unlike floats they compare quickly, and a NaN equals itself.
 pub type Bits = [u32; 10];
 
 #[inline]
@@ -33,7 +34,7 @@ pub fn to_bits(Transform { translation: t, rotation: r, scale: s }: &Transform) 
 }
 
 #[inline]
-pub fn from_bits(bits: Bits) -> Transform {
+fn from_bits(bits: Bits) -> Transform {
     let numbers = bits.map(f32::from_bits);
     Transform {
         rotation: Quat::from_slice(&numbers[..4]),
@@ -70,16 +71,23 @@ pub fn reconcile_all(cx: &mut Context, world: &mut World) -> Vec<Entity> {
     orphans
 }
 
-/// For one entity, while scripts run. It does nothing unless that has a `Transform` and a living behaviour.
-pub fn reconcile_entity(cx: &mut Context, entity: Entity) -> Result<()> {
-    let world = cx.state::<World>()?;
-    let Some((instance, &old)) = world.get::<Instance>(entity).zip(world.get::<Transform>(entity)) else {
-        return Ok(());
-    };
-    let Ok((behavior, actor)) = instance.behavior.clone().borrow_with_base(cx) else { return Ok(()) };
-    let new = merge(behavior, actor, &old);
-    if let Some(mut component) = cx.state::<World>()?.get_mut::<Transform>(entity) {
-        component.set_if_neq(new);
+/// An entity's transform while scripts run, with what its behaviour has changed so far.
+pub fn current(cx: &mut Context, entity: Entity) -> Result<Option<Transform>> {
+    let Some(&component) = cx.state::<World>()?.get::<Transform>(entity) else { return Ok(None) };
+    let parts = behavior_of(cx.state()?, entity).and_then(|behavior| behavior.borrow_with_base(cx).ok());
+    Ok(Some(parts.map_or(component, |(behavior, actor)| merged(behavior, actor, &component))))
+}
+
+/// Gives a transform to an entity that exists, and to its behaviour.
+pub fn assign(cx: &mut Context, entity: ScriptEntity, transform: Transform) -> Result<()> {
+    let mut in_world = entity.in_world(cx.state()?)?;
+    match in_world.get_mut::<Transform>() {
+        Some(mut old) => _ = old.set_if_neq(transform),
+        None => _ = in_world.insert(transform),
+    }
+    let parts = behavior_of(cx.state()?, entity.0).and_then(|behavior| behavior.borrow_with_base(cx).ok());
+    if let Some((behavior, actor)) = parts {
+        agree_on(behavior, actor, transform);
     }
     Ok(())
 }
@@ -89,31 +97,35 @@ fn reconcile(cx: &mut Context, behavior: &Handle<Behavior>, mut component: Mut<'
     let (behavior, actor) = behavior.borrow_with_base(cx)?;
     if is_position_assigned(behavior, actor) || differ(behavior.agreed, to_bits(&component)) {
         std::hint::cold_path();
-        let new = merge(behavior, actor, &component);
+        let new = merged(behavior, actor, &component);
         component.set_if_neq(new);
+        agree_on(behavior, actor, *component);
     } else if differ(behavior.agreed, to_bits(&to_bevy(behavior.transform))) {
+        // The usual case, in which only the script has changed it.
         *component = to_bevy(behavior.transform);
         note_agreement(behavior, actor);
     }
     Ok(())
 }
 
-/// Gives the behaviour each part of the component that the script has left alone, and gives what the component should be.
+/// Each part that the script has changed, and the component's for the rest.
 #[inline(never)]
-fn merge(behavior: &mut Behavior, actor: &mut Actor, component: &Transform) -> Transform {
+fn merged(behavior: &Behavior, actor: &Actor, component: &Transform) -> Transform {
     let (old, mut by_script) = (from_bits(behavior.agreed), to_bevy(behavior.transform));
     if is_position_assigned(behavior, actor) {
         by_script.translation = actor.position.as_vec3().to_array().into();
     }
     let newer = |is_changed_by_script: bool| if is_changed_by_script { &by_script } else { component };
-    let new = Transform {
+    Transform {
         translation: newer(floats_differ(by_script.translation.to_array(), old.translation.to_array())).translation,
         rotation: newer(floats_differ(by_script.rotation.to_array(), old.rotation.to_array())).rotation,
         scale: newer(floats_differ(by_script.scale.to_array(), old.scale.to_array())).scale,
-    };
-    behavior.transform = to_script(new);
+    }
+}
+
+fn agree_on(behavior: &mut Behavior, actor: &mut Actor, transform: Transform) {
+    behavior.transform = to_script(transform);
     note_agreement(behavior, actor);
-    new
 }
 
 #[inline(always)]

@@ -166,7 +166,8 @@ impl<'h> StructValue<'h> {
 fn is_worth_showing(parked: &ParkedValue<'_>) -> bool {
     !(parked.is_untouched()
         || parked.is_held_converted()
-        || matches!(parked.key, ParkedKey::Forgotten | ParkedKey::HiddenField(_)))
+        || parked.key.is_hosts_own()
+        || matches!(parked.key, ParkedKey::Forgotten))
 }
 
 fn list<'h>(values: Vec<ParkedValue<'h>>, prefix: &str, listed: &mut Vec<(String, Value<'h>)>) {
@@ -180,13 +181,16 @@ fn position(values: &[ParkedValue<'_>], structure: &Struct, path: &[Name]) -> Op
         return None;
     }
     let name = &FieldPath::spell(path);
-    let named = |name: &Name| values.iter().rposition(|parked| parked.key.spell() == *name);
-    let once_named = || values.iter().rposition(|parked| parked.was.contains(name));
+    let newest = |is_wanted: &dyn Fn(&ParkedValue<'_>) -> bool| {
+        values.iter().rposition(|parked| !parked.key.is_hosts_own() && is_wanted(parked))
+    };
+    let named = |name: &Name| newest(&|parked| parked.key.spell() == *name);
+    let once_named = || newest(&|parked| parked.was.contains(name));
     let under_another_name = || {
         let property = structure.known_as(name)?;
         std::iter::once(property.name()).chain(&property.annotations().was).find_map(named)
     };
-    let hidden = || values.iter().rposition(|parked| written_name(&parked.key.spell()) == &**name);
+    let hidden = || newest(&|parked| written_name(&parked.key.spell()) == &**name);
     named(name).or_else(once_named).or_else(under_another_name).or_else(hidden)
 }
 

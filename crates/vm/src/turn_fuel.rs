@@ -13,14 +13,23 @@ use crate::{Error, ErrorKind, Machine};
 pub(crate) struct TurnFuel {
     /// The host's fuel that the present turn may not use.
     withheld: u64,
+    /// What is left of the present turn's allowance that the host's fuel does not cover. There is none outside a turn.
+    unfunded: Option<u64>,
     /// Tasks that began to wait before this [timestamp](crate::Tasks::timestamp) get turns of their own.
     waiting_before: u64,
 }
 
-/// The fuel that the code round a turn had left. There is none if the turn has no fuel of its own.
-#[derive(Clone, Copy, Default)]
+/// What a turn goes back to when it ends.
+#[derive(Clone, Copy)]
 #[must_use]
-pub(crate) struct OuterFuel(Option<u64>);
+pub(crate) enum OuterFuel {
+    /// The turn has no fuel of its own.
+    Shared,
+    /// All of the host's fuel.
+    Host,
+    /// What the turn round it had left.
+    Turn(u64),
+}
 
 impl Machine {
     /// The fuel that is left, if the host has set a limit.
@@ -36,8 +45,8 @@ impl Machine {
             self.drop_linked_code();
         }
         self.config.fuel = fuel;
-        match metered.zip(self.meter.fuel()).filter(|_| self.turn_fuel.withheld > 0) {
-            Some((total, own)) => self.share_out(total, own),
+        match metered.zip(self.allowance_left()) {
+            Some((total, allowance)) => self.share_out(total, Some(allowance)),
             None => self.meter.set_fuel(metered),
         }
     }
@@ -49,8 +58,10 @@ impl Machine {
 
     #[inline(always)]
     pub(crate) fn begin_turn(&mut self) -> OuterFuel {
-        let Some(allowance) = self.config.turn_fuel else { return OuterFuel(None) };
-        OuterFuel(Some(self.switch_fuel(allowance)))
+        let Some(allowance) = self.config.turn_fuel else { return OuterFuel::Shared };
+        let outer = self.allowance_left().map_or(OuterFuel::Host, OuterFuel::Turn);
+        self.switch_fuel(Some(allowance));
+        outer
     }
 
     /// Ends one turn and begins the next, without going back to the fuel of the code round them, and pays for its call.
@@ -61,8 +72,9 @@ impl Machine {
         if self.config.fuel.is_none() {
             self.meter.set_fuel(Some(allowance));
         } else {
-            self.switch_fuel(allowance);
+            self.switch_fuel(Some(allowance));
         }
+        // The meter's slice is empty now, so this pays for the call as it starts another.
         self.meter.start_slice()
     }
 
@@ -71,13 +83,17 @@ impl Machine {
     pub(crate) fn begin_turn_of(&mut self, task: u32) -> OuterFuel {
         let has_turn =
             self.config.turn_fuel.is_some() && self.world.tasks.waiting_since(task) < self.turn_fuel.waiting_before;
-        if has_turn { self.begin_turn() } else { OuterFuel(None) }
+        if has_turn { self.begin_turn() } else { OuterFuel::Shared }
     }
 
     /// Gives back the turn's result. If it has only used up its own fuel, that error stops nothing else.
     #[inline(always)]
     pub(crate) fn end_turn<T>(&mut self, outer: OuterFuel, result: Result<T, Error>) -> Result<T, Error> {
-        let Some(outer) = outer.0 else { return result };
+        let outer = match outer {
+            OuterFuel::Shared => return result,
+            OuterFuel::Host => None,
+            OuterFuel::Turn(allowance) => Some(allowance),
+        };
         let has_more = self.turn_fuel.withheld > 0;
         self.switch_fuel(outer);
         result.map_err(|mut error| {
@@ -88,19 +104,25 @@ impl Machine {
         })
     }
 
-    /// Puts this much of the host's fuel in the meter, and gives what was there.
+    /// What the present turn may still use if the host's fuel allows. There is none outside a turn.
     #[inline]
-    fn switch_fuel(&mut self, fuel: u64) -> u64 {
+    fn allowance_left(&self) -> Option<u64> {
+        Some(self.meter.fuel()?.saturating_add(self.turn_fuel.unfunded?))
+    }
+
+    /// Puts a turn's allowance in the meter, or without one all of the host's fuel.
+    #[inline]
+    fn switch_fuel(&mut self, allowance: Option<u64>) {
         let left = self.meter.fuel().unwrap_or(u64::MAX);
-        self.share_out(left.saturating_add(self.turn_fuel.withheld), fuel);
-        left
+        self.share_out(left.saturating_add(self.turn_fuel.withheld), allowance);
     }
 
     #[inline]
-    fn share_out(&mut self, total: u64, wanted: u64) {
-        let own = wanted.min(total);
+    fn share_out(&mut self, total: u64, allowance: Option<u64>) {
+        let own = allowance.map_or(total, |allowance| allowance.min(total));
         self.meter.set_fuel(Some(own));
         self.turn_fuel.withheld = total - own;
+        self.turn_fuel.unfunded = allowance.map(|allowance| allowance - own);
     }
 }
 

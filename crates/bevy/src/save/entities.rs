@@ -13,7 +13,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::behavior::present_name;
 use crate::entity::SpawnedByScript;
-use crate::transforms::{Bits, from_bits, to_bits};
 use crate::{Script, ScriptEntity};
 
 /// The entities that existed at a save.
@@ -32,7 +31,8 @@ struct Description {
     name: Option<String>,
     class: Option<String>,
     is_spawned_by_script: bool,
-    transform: Option<Bits>,
+    /// The bits of the ten numbers of its transform. JSON has no form for NaN.
+    transform: Option<[u32; 10]>,
     parent: Option<ScriptEntity>,
 }
 
@@ -189,7 +189,11 @@ impl<'a> Mapper<'a> {
         let spawned: EntityHashSet = self.spawned.iter().copied().collect();
         for it in &self.saved.described {
             let child = self.map.get(&it.id.0).filter(|child| spawned.contains(*child));
-            let Some((&child, &parent)) = child.zip(it.parent.and_then(|parent| self.map.get(&parent.0))) else {
+            let Some((&child, ScriptEntity(saved_parent))) = child.zip(it.parent) else { continue };
+            let Some(&parent) = self.map.get(&saved_parent) else {
+                tracing::warn!(
+                    "nothing in this app stands for the parent of {child}: give it a unique `Name`, or map it"
+                );
                 continue;
             };
             // Only a damaged save has a cycle.
@@ -241,4 +245,17 @@ fn unpaired_by<'a, K: Eq + Hash>(
         groups.entry(key(it)).or_default().1.push(it.id.0);
     }
     groups
+}
+
+fn to_bits(Transform { translation: t, rotation: r, scale: s }: &Transform) -> [u32; 10] {
+    [t.x, t.y, t.z, r.x, r.y, r.z, r.w, s.x, s.y, s.z].map(f32::to_bits)
+}
+
+fn from_bits(bits: [u32; 10]) -> Transform {
+    let numbers = bits.map(f32::from_bits);
+    Transform {
+        translation: bevy_math::Vec3::from_slice(&numbers[..3]),
+        rotation: bevy_math::Quat::from_slice(&numbers[3..7]),
+        scale: bevy_math::Vec3::from_slice(&numbers[7..]),
+    }
 }

@@ -292,3 +292,41 @@ fn a_change_straight_after_the_scripts_have_run_is_seen_before_they_next_do() {
     game.frames(1);
     assert_eq!(game.translation(entity).x, 21.0);
 }
+
+#[test]
+fn a_behaviour_that_fails_while_it_is_disabled_stays_paused_until_a_reload() {
+    let source = "class Late extends Behavior {
+        var count = 0;
+        override fn begin_play() { async fail(); }
+        override fn tick(dt: float) { count += 1; }
+        async fn fail() { await delay(0.25); assert(false); }
+    }";
+    let mut game = Game::new(plugin(), source);
+    let entity = game.spawn("Late");
+    game.frames(1);
+    game.world().entity_mut(entity).insert(Disabled);
+    game.frames(4);
+    game.errors(&["assert"]);
+    game.world().entity_mut(entity).remove::<Disabled>();
+    game.frames(2);
+    assert_eq!(game.get::<i64>(entity, "count"), 1);
+    game.write("main.bps", &format!("{source} fn more() {{ }}"));
+    game.reload();
+    assert_eq!(game.get::<i64>(entity, "count"), 2);
+}
+
+#[test]
+fn reading_the_transform_through_the_entity_changes_nothing() {
+    let source = "class Peeker extends Behavior { override fn tick(dt: float) {
+        transform.translation.x = 5.0;
+        assert(entity.transform.translation.x == 5.0 && position.x == 0.0);
+        transform.translation.x = 0.0;
+    } }";
+    let mut game = Game::new(plugin(), source);
+    let entity = game.spawn("Peeker");
+    let changed_at = |game: &mut Game| game.world().entity(entity).get_ref::<Transform>().unwrap().last_changed();
+    let before = changed_at(&mut game);
+    game.frames(2);
+    game.errors(&[]);
+    assert_eq!(changed_at(&mut game), before);
+}

@@ -326,6 +326,25 @@ fn a_parked_hidden_field_that_comes_back_with_another_type_stays_parked() {
     assert_eq!(save["objects"][0]["parked_hidden"]["Body.speed"], json!(["3.0"]));
 }
 
+#[test]
+fn a_script_can_neither_take_nor_claim_a_parked_hidden_field() {
+    let source = |rest: &str| {
+        format!(
+            r#"class Thief {rest} var body = new Thief();
+               fn steal() {{ assert(body.take_parked("Body.speed") == none && body.take_parked("speed") == none); }}"#
+        )
+    };
+    let mut vm = load(host(), &source("extends Body { }"));
+    vm.global::<Handle<Body>>("body").unwrap().borrow_mut(&mut vm).unwrap().speed = 3.0;
+    let mut bare = restored(Vm::builder(), &source("{ }"), &saved(&vm));
+    bare.call_function::<()>("steal", ()).unwrap();
+    for members in [r#"{ @was("Body.speed") var loot: [any]; }"#, r#"{ @was("Body.speed") var count: int; }"#] {
+        bare.load_source("test.bps", &source(members)).unwrap();
+    }
+    let back = restored(host(), &source("extends Body { }"), &saved(&bare));
+    assert_eq!(back.global::<Handle<Body>>("body").unwrap().borrow(&back).unwrap().speed, 3.0);
+}
+
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 enum Order {
     Follow(Entity),

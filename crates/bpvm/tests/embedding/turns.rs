@@ -1,6 +1,6 @@
 //! Frames after the first, in which the ticks of many actors share one call from Rust.
 
-use bpvm::{Actor, Builder, ErrorKind, Handle, Vm};
+use bpvm::{Actor, Builder, Context, ErrorKind, Handle, Vm};
 
 use crate::load;
 
@@ -19,7 +19,14 @@ const SOURCE: &str = "
 /// Two frames have run. The odd one, which acts in the third, comes between the two counters.
 fn warmed_up(builder: Builder, act: &str) -> (Vm, [Handle<Actor>; 3]) {
     let panics = || -> i64 { panic!("on purpose") };
-    let mut vm = load(builder.function("panics", panics), &SOURCE.replace("ACT", act));
+    let limit_and_lift = |cx: &mut Context| {
+        cx.set_fuel(10);
+        cx.set_fuel(None);
+    };
+    let mut vm = load(
+        builder.function("panics", panics).function("limit_and_lift", limit_and_lift),
+        &SOURCE.replace("ACT", act),
+    );
     let [first, _, odd, last] = ["Counter", "Idle", "Odd", "Counter"]
         .map(|class| vm.find_class::<Actor>(class).unwrap().create(&mut vm).unwrap());
     for _ in 0..2 {
@@ -34,8 +41,9 @@ fn a_failure_is_that_of_its_own_actor_and_the_next_still_ticks() {
         ("broken();", ErrorKind::Script),
         ("panics();", ErrorKind::Panic),
         ("while true { }", ErrorKind::Fuel),
+        ("limit_and_lift(); while true { }", ErrorKind::Fuel),
         ("act();", ErrorKind::Fuel),
-        ("poked.bind(broken); emit poked();", ErrorKind::Script),
+        ("poked.bind(broken); poked.emit();", ErrorKind::Script),
     ] {
         let (mut vm, [first, odd, last]) = warmed_up(Vm::builder().fuel_per_turn(150), act);
         let errors = vm.step(0.1);
@@ -65,6 +73,16 @@ fn a_frame_costs_the_same_fuel_with_or_without_a_limit_on_each_turn() {
         1000 - vm.fuel().unwrap()
     });
     assert!(spent[0] == spent[1] && (200..210).contains(&spent[0]), "{spent:?}");
+}
+
+#[test]
+fn a_limit_that_a_native_sets_and_lifts_leaves_no_trace() {
+    let (mut vm, [_, _, last]) = warmed_up(Vm::builder().fuel_per_turn(150), "limit_and_lift(); for i in 0..100 { }");
+    assert!(vm.step(0.1).is_empty());
+    for _ in 0..10 {
+        vm.call::<()>(&last, "tick", (0.1,)).unwrap();
+    }
+    assert_eq!((vm.fuel(), vm.get::<i64>(&last, "n").unwrap()), (None, 1300));
 }
 
 #[test]

@@ -209,6 +209,9 @@ fn names_of<'s>(step: &'s Step<'_>) -> impl Iterator<Item = &'s Name> {
 /// How good a claim a step's place has to a parked value, if it has one. The least is the best.
 fn rank(step: &Step<'_>, parked: &ParkedValue<'_>) -> Option<usize> {
     const WEAKEST: usize = usize::MAX;
+    if parked.key.is_hosts_own() {
+        return None;
+    }
     let (place, name) = (&step.place, parked.key.spell());
     // A member that has the very name of the value comes before any that has it in a `@was`.
     let is_name_free = || place.scope.is_none_or(|scope| scope.find_property(&name).is_none());

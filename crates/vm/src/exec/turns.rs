@@ -25,6 +25,7 @@ impl Machine {
         let (frame, members) = (self.stack.next_frame(ARGUMENT_WORDS)?, self.world.list(&self.heap).word());
         let outer = self.stack.stop;
         let give_all = |machine: &mut Self| {
+            // The caller has taken the first member, so that a failure to begin is that member's. The loop takes it again.
             round.put_back();
             // SAFETY: the world keeps its array while a call runs, and the elements are objects or `none`. Nothing
             // collects between finding a member and entering its method, which takes `self` and a float. A call leaves

@@ -36,7 +36,7 @@ impl Machine {
             let cursors =
                 [end, next + 1].map(|index| (self.heap.array_in(&handlers), Progress { index, ..Progress::default() }));
             let cursors = self.heap.loops().open_suspended(cursors.into()).expect("there are two");
-            let outer = if is_outermost { self.begin_turn() } else { OuterFuel::default() };
+            let outer = if is_outermost { self.begin_turn() } else { OuterFuel::Shared };
             let called = self.call_handler(&handlers, next, arguments);
             let called = self.end_turn(outer, called);
             let places = self.heap.loops().progress(&cursors);

@@ -94,6 +94,11 @@ impl Parked<'_> {
 }
 
 impl ParkedKey {
+    /// Whether only the host may have the value back. Scripts can neither see it nor claim it.
+    pub fn is_hosts_own(&self) -> bool {
+        matches!(self, Self::HiddenField(_))
+    }
+
     /// Reads the key of an object's or a struct's parked value, as a save has it.
     pub fn parse(text: &str) -> Self {
         if text == FORGOTTEN { Self::Forgotten } else { Self::Member(FieldPath::parse(text)) }
