@@ -1,6 +1,7 @@
 //! Assets as scripts hold them, and `load_asset`.
 
 use std::any::TypeId;
+use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use bevy_asset::uuid::Uuid;
@@ -15,11 +16,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 const LOAD_ASSET: &str = "load_asset";
 
 /// The handle of an asset of any type. It keeps the asset loaded.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, bpvm::ScriptType)]
+#[derive(Clone, PartialEq, Eq, Hash, bpvm::ScriptType)]
 #[bpvm(opaque, save, name = "Asset")]
 pub struct ScriptAsset(Held);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 enum Held {
     Handle(UntypedHandle),
     /// A constant handle from a save, such as a sprite's default image. A save cannot hold its type, so it fits any field.
@@ -105,6 +106,16 @@ impl Eq for Held {}
 impl Hash for Held {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.identity().hash(state);
+    }
+}
+
+impl fmt::Debug for ScriptAsset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.path(), self.0.identity()) {
+            (_, Identity::Uuid(uuid)) => write!(f, "{uuid}"),
+            (None, Identity::Strong(handle)) => write!(f, "{}", handle.id()),
+            (path, _) => write!(f, "{:?}", path.unwrap_or_default()),
+        }
     }
 }
 

@@ -3,11 +3,11 @@
 use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
 use bpvm::define::{Accessor, Function};
-use bpvm::{Builder, Context, Error, Result, Type};
+use bpvm::{Builder, Context, Error, Handle, Result, Type};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::behavior::{self, behavior_of};
+use crate::behavior::{self, Behavior, behavior_of};
 use crate::transforms::{self, ScriptTransform};
 
 /// An entity of the game. It stays itself after it has been despawned, and never comes to mean another.
@@ -43,13 +43,21 @@ impl ScriptEntity {
 pub(crate) fn define(builder: Builder) -> Builder {
     let owner = Type::of::<ScriptEntity>;
     let exists = |world: &mut World, entity: ScriptEntity| world.get_entity(entity.0).is_ok();
-    let behavior = |world: &mut World, entity: ScriptEntity| behavior_of(world, entity.0);
+    let parent =
+        |world: &mut World, entity: ScriptEntity| world.get(entity.0).map(|it: &ChildOf| ScriptEntity(it.parent()));
     let name = |world: &mut World, entity: ScriptEntity| world.get::<Name>(entity.0).map(Name::to_string);
     let spawn = |world: &mut World| ScriptEntity(world.spawn((SpawnedByScript, Transform::IDENTITY)).id());
     builder
         .define(Accessor::new(owner(), "exists", exists).doc("Whether it has not been despawned."))
-        .define(Accessor::new(owner(), "behavior", behavior).doc("The behaviour that is attached to it, or `none`."))
+        .define(
+            Accessor::new(owner(), "behavior", live_behavior).doc("The behaviour that is attached to it, or `none`."),
+        )
         .define(Accessor::new(owner(), "name", name).setter(set_name).doc("Its `Name`, if it has one."))
+        .define(
+            Accessor::new(owner(), "parent", parent)
+                .setter(set_parent)
+                .doc("The one that its transform is relative to, if any."),
+        )
         .define(Accessor::new(owner(), "transform", transform).setter(set_transform).doc("Where it is."))
         .define(Function::new("despawn", despawn).method_of(owner()).doc("Despawns it and its children, if it exists."))
         .define(Function::new("spawn", spawn).static_of(owner()).doc("Makes an entity that has only a transform."))
@@ -79,6 +87,30 @@ fn set_name(world: &mut World, entity: ScriptEntity, name: Option<String>) -> Re
     Ok(())
 }
 
+/// An entity outlasts a behaviour that has been destroyed, until the scripts next stop.
+fn live_behavior(cx: &mut Context, entity: ScriptEntity) -> Result<Option<Handle<Behavior>>> {
+    Ok(behavior_of(cx.state()?, entity.0).filter(|behavior| behavior.is_alive(cx)))
+}
+
+fn set_parent(world: &mut World, child: ScriptEntity, parent: Option<ScriptEntity>) -> Result<()> {
+    let Some(parent) = parent else {
+        child.in_world(world)?.remove::<ChildOf>();
+        return Ok(());
+    };
+    parent.in_world(world)?;
+    if !can_adopt(world, parent.0, child.0) {
+        return Err(Error::new(format!("the entity {} cannot be inside itself", child.0)));
+    }
+    child.in_world(world)?.insert(ChildOf(parent.0));
+    Ok(())
+}
+
+/// Whether `parent` exists, and is neither `child` nor one of its descendants.
+pub(crate) fn can_adopt(world: &World, parent: Entity, child: Entity) -> bool {
+    let mut ancestors = std::iter::successors(Some(parent), |&it| world.get::<ChildOf>(it).map(ChildOf::parent));
+    world.get_entity(parent).is_ok() && !ancestors.any(|ancestor| ancestor == child)
+}
+
 fn transform(cx: &mut Context, entity: ScriptEntity) -> Result<ScriptTransform> {
     entity.in_world(cx.state()?)?;
     let missing = || Error::new(format!("the entity {} has no `Transform`", entity.0));
@@ -91,7 +123,7 @@ fn set_transform(cx: &mut Context, entity: ScriptEntity, transform: ScriptTransf
 
 fn despawn(cx: &mut Context, entity: ScriptEntity) -> Result<()> {
     // Its behaviour goes first, so that `on_destroyed()` can still read its components.
-    let behavior = behavior_of(cx.state()?, entity.0).filter(|behavior| behavior.is_alive(cx));
+    let behavior = live_behavior(cx, entity)?;
     let destroyed = behavior.map_or(Ok(()), |behavior| cx.destroy(&behavior));
     // It fails only for one that is already gone.
     _ = cx.state::<World>()?.try_despawn(entity.0);

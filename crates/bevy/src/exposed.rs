@@ -31,6 +31,8 @@ pub struct Exposed {
     /// The name of its property or its event.
     member_name: String,
     pub kind: Kind,
+    /// The reflected fields that cannot cross.
+    pub unseen_fields: Vec<String>,
     /// Fails if scripts cannot have it.
     script_type: fn() -> Result<Type>,
     /// Adds its members, given the world's class.
@@ -44,7 +46,7 @@ pub struct Exposed {
 
 #[derive(Clone, Copy)]
 pub enum Kind {
-    /// Setting it to `none` removes it.
+    /// Setting it to `none` removes it. That of a relationship is neither saved nor restored.
     Component {
         get: fn(&mut Context, Entity) -> Result<Value>,
         set: fn(&mut Context, Entity, &Value) -> Result<()>,
@@ -71,6 +73,7 @@ impl Exposed {
             name,
             member_name: member_name::<T>(),
             kind,
+            unseen_fields: reflect::unseen_fields::<T>(),
             script_type,
             define,
             install: |_| {},
@@ -81,7 +84,9 @@ impl Exposed {
 
     pub fn component<T: Component<Mutability = Mutable> + Reflectable>() -> Self {
         let get = |cx: &mut Context, entity| {
-            let value = get_component::<T>(cx.state()?, ScriptEntity(entity))?;
+            let world = cx.state()?;
+            let value =
+                if is_relationship::<T>(world) { None } else { get_component::<T>(world, ScriptEntity(entity))? };
             cx.value(value)
         };
         let set = |cx: &mut Context, entity, value: &Value| {

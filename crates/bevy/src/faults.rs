@@ -6,6 +6,7 @@ use bevy_ecs::prelude::*;
 use bpvm::{Actor, Context, Error};
 
 use crate::pauses::Pauses;
+use crate::scripts_are_loaded;
 
 /// News of the scripts. Each goes to Bevy's log, and is a message too, for a game that shows it on the screen.
 #[derive(Message, Clone, Debug, PartialEq, Eq)]
@@ -31,7 +32,14 @@ impl ScriptNotice {
     pub(crate) fn announce(self, world: &mut World) {
         match &self {
             Self::Loaded(report) => tracing::info!("{}", format!("scripts loaded\n{report}").trim_end()),
-            Self::Rejected(cause) => tracing::error!("scripts not loaded\n{cause}"),
+            Self::Rejected(cause) => {
+                let outcome = if scripts_are_loaded(world) {
+                    "the edit was refused, and the scripts go on as they were"
+                } else {
+                    "scripts not loaded"
+                };
+                tracing::error!("{outcome}\n{cause}");
+            }
             Self::Error(cause) => tracing::error!("{cause}"),
         }
         world.write_message(self);

@@ -1,5 +1,7 @@
 //! Stops the ticks of an actor that has failed, until the next reload, and those of a behaviour while its entity is `Disabled`.
 
+#![expect(clippy::mutable_key_type, reason = "the hash of a handle never changes")]
+
 use std::collections::HashSet;
 
 use bevy_ecs::entity_disabling::Disabled;

@@ -74,7 +74,9 @@ impl TestApp {
         let Some(messages) = self.app.world().get_resource::<Messages<ScriptNotice>>() else { return Ok(()) };
         self.notices.read(messages).try_for_each(|notice| match notice {
             ScriptNotice::Loaded(_) => Ok(()),
-            ScriptNotice::Rejected(cause) | ScriptNotice::Error(cause) => Err(Error::new(cause.clone())),
+            ScriptNotice::Rejected(cause) | ScriptNotice::Error(cause) => {
+                Err(Error::new(cause.strip_prefix("error: ").unwrap_or(cause).to_owned()))
+            }
         })
     }
 }

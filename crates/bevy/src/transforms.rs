@@ -108,19 +108,25 @@ fn reconcile(cx: &mut Context, behavior: &Handle<Behavior>, mut component: Mut<'
     Ok(())
 }
 
-/// Each part that the script has changed, and the component's for the rest.
+/// What the script has changed, and the component's for the rest. Each axis counts by itself, and the rotation as a whole.
 #[inline(never)]
 fn merged(behavior: &Behavior, actor: &Actor, component: &Transform) -> Transform {
-    let (old, mut by_script) = (from_bits(behavior.agreed), to_bevy(behavior.transform));
-    if is_position_assigned(behavior, actor) {
-        by_script.translation = actor.position.as_vec3().to_array().into();
-    }
-    let newer = |is_changed_by_script: bool| if is_changed_by_script { &by_script } else { component };
+    let (old, by_script) = (from_bits(behavior.agreed), to_bevy(behavior.transform));
+    let position = Vec3::from_array(actor.position.as_vec3().to_array());
+    let translation = changed_axes(old.translation, by_script.translation, component.translation);
+    let has_turned = differ(by_script.rotation.to_array().map(f32::to_bits), old.rotation.to_array().map(f32::to_bits));
     Transform {
-        translation: newer(floats_differ(by_script.translation.to_array(), old.translation.to_array())).translation,
-        rotation: newer(floats_differ(by_script.rotation.to_array(), old.rotation.to_array())).rotation,
-        scale: newer(floats_differ(by_script.scale.to_array(), old.scale.to_array())).scale,
+        translation: changed_axes(old.translation, position, translation),
+        rotation: if has_turned { by_script.rotation } else { component.rotation },
+        scale: changed_axes(old.scale, by_script.scale, component.scale),
     }
+}
+
+/// Each axis of `new` that is not as in `old`, and otherwise that of `rest`.
+fn changed_axes(old: Vec3, new: Vec3, rest: Vec3) -> Vec3 {
+    Vec3::from_array(std::array::from_fn(|axis| {
+        if new[axis].to_bits() == old[axis].to_bits() { rest[axis] } else { new[axis] }
+    }))
 }
 
 fn agree_on(behavior: &mut Behavior, actor: &mut Actor, transform: Transform) {
@@ -138,10 +144,6 @@ fn note_agreement(behavior: &mut Behavior, actor: &mut Actor) {
 fn is_position_assigned(behavior: &Behavior, actor: &Actor) -> bool {
     let agreed = from_bits(behavior.agreed).translation.as_dvec3();
     differ(actor.position.to_array().map(f64::to_bits), agreed.to_array().map(f64::to_bits))
-}
-
-fn floats_differ<const N: usize>(a: [f32; N], b: [f32; N]) -> bool {
-    differ(a.map(f32::to_bits), b.map(f32::to_bits))
 }
 
 /// `!=` on arrays calls `memcmp`, which takes several times as long.

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use bevy_asset::uuid::Uuid;
 use bevy_asset::{StrongHandle, UntypedHandle};
+use bevy_reflect::array::DynamicArray;
 use bevy_reflect::enums::{DynamicEnum, DynamicVariant, VariantType};
 use bevy_reflect::list::DynamicList;
 use bevy_reflect::map::DynamicMap;
+use bevy_reflect::set::DynamicSet;
 use bevy_reflect::structs::DynamicStruct;
 use bevy_reflect::tuple::DynamicTuple;
 use bevy_reflect::tuple_struct::DynamicTupleStruct;
@@ -17,7 +19,7 @@ use bpvm::{Error, Result, Value};
 
 use super::Dynamic;
 use super::leaves::unexpected;
-use super::shape::{Record, Shape};
+use super::shape::{Form, Member, Record, Shape};
 use crate::ScriptAsset;
 
 impl Shape {
@@ -36,6 +38,14 @@ impl Shape {
             Self::Optional(_) if source.is_none() => option(None),
             Self::Optional(shape) => option(Some(shape.read(source)?)),
             Self::List(shape) => Box::new(DynamicList::from_iter(source.elements(|element| shape.read(element))?)),
+            Self::Array(shape, length) => {
+                let elements = source.elements(|element| shape.read(element))?;
+                if elements.len() != *length {
+                    return Err(Error::new(format!("the array must have {length} elements, not {}", elements.len())));
+                }
+                Box::new(DynamicArray::from_iter(elements))
+            }
+            Self::Set(shape) => Box::new(DynamicSet::from_iter(source.elements(|element| shape.read(element))?)),
             Self::Map(keys, values) => Box::new(DynamicMap::from_iter(
                 source.entries(|key, value| Ok((keys.read(key)?, values.read(value)?)))?,
             )),
@@ -57,6 +67,12 @@ impl Shape {
             }
             (Self::List(shape), ReflectRef::List(it)) => {
                 Box::new(it.iter().map(|element| shape.copy(element)).collect::<Result<DynamicList>>()?)
+            }
+            (Self::Array(shape, _), ReflectRef::Array(it)) => {
+                Box::new(it.iter().map(|element| shape.copy(element)).collect::<Result<DynamicArray>>()?)
+            }
+            (Self::Set(shape), ReflectRef::Set(it)) => {
+                Box::new(it.iter().map(|element| shape.copy(element)).collect::<Result<DynamicSet>>()?)
             }
             (Self::Map(keys, values), ReflectRef::Map(it)) => {
                 let entries = it.iter().map(|(key, value)| Ok((keys.copy(key)?, values.copy(value)?)));
@@ -81,6 +97,10 @@ impl Shape {
                 None => target.write(&Value::None),
             },
             (Self::List(shape), ReflectRef::List(it)) => target.array(it.iter(), |it, target| shape.write(it, target)),
+            (Self::Array(shape, _), ReflectRef::Array(it)) => {
+                target.array(it.iter(), |it, target| shape.write(it, target))
+            }
+            (Self::Set(shape), ReflectRef::Set(it)) => target.array(it.iter(), |it, target| shape.write(it, target)),
             (Self::Map(keys, values), ReflectRef::Map(it)) => target.map(
                 it.iter(),
                 |key, target| keys.write(key, target),
@@ -93,8 +113,9 @@ impl Shape {
 
 impl Record {
     fn read(&self, mut fields: FieldReader<'_>) -> Result<Vec<Dynamic>> {
-        let values =
-            self.members.iter().map(|member| member.shape.read(fields.next_field()?)).collect::<Result<_>>()?;
+        let read =
+            |member: &Member| member.shape.read(fields.next_field()?).map_err(|error| self.in_field(member, &error));
+        let values = self.members.iter().map(read).collect::<Result<_>>()?;
         fields.finish()?;
         Ok(values)
     }
@@ -105,9 +126,14 @@ impl Record {
 
     fn write<'h>(&self, copy: &dyn PartialReflect, mut fields: FieldWriter<'h>) -> Result<Built<'h>> {
         for (position, member) in self.members.iter().enumerate() {
-            fields.write_with(|target| member.shape.write(field_at(copy, position)?, target))?;
+            let written = fields.write_with(|target| member.shape.write(field_at(copy, position)?, target));
+            written.map_err(|error| self.in_field(member, &error))?;
         }
         fields.finish()
+    }
+
+    fn in_field(&self, member: &Member, error: &Error) -> Error {
+        Error::new(format!("in `{}.{}`: {}", self.name, member.name, error.message()))
     }
 
     fn by_name(&self, values: Vec<Dynamic>) -> DynamicStruct {
@@ -116,16 +142,17 @@ impl Record {
 
     fn as_struct(&self, values: Vec<Dynamic>) -> Dynamic {
         match self.form {
-            VariantType::Tuple => Box::new(DynamicTupleStruct::from_iter(values)),
-            VariantType::Struct | VariantType::Unit => Box::new(self.by_name(values)),
+            Form::Tuple => Box::new(DynamicTuple::from_iter(values)),
+            Form::Declared(VariantType::Tuple) => Box::new(DynamicTupleStruct::from_iter(values)),
+            Form::Declared(VariantType::Struct | VariantType::Unit) => Box::new(self.by_name(values)),
         }
     }
 
     fn as_variant(&self, index: usize, values: Vec<Dynamic>) -> Dynamic {
         let fields = match self.form {
-            VariantType::Struct => DynamicVariant::Struct(self.by_name(values)),
-            VariantType::Tuple => DynamicVariant::Tuple(DynamicTuple::from_iter(values)),
-            VariantType::Unit => DynamicVariant::Unit,
+            Form::Declared(VariantType::Struct) => DynamicVariant::Struct(self.by_name(values)),
+            Form::Declared(VariantType::Tuple) | Form::Tuple => DynamicVariant::Tuple(DynamicTuple::from_iter(values)),
+            Form::Declared(VariantType::Unit) => DynamicVariant::Unit,
         };
         Box::new(DynamicEnum::new_with_index(index, &self.name, fields))
     }
@@ -135,6 +162,7 @@ pub fn field_at(value: &dyn PartialReflect, position: usize) -> Result<&dyn Part
     let field = match value.reflect_ref() {
         ReflectRef::Struct(it) => it.field_at(position),
         ReflectRef::TupleStruct(it) => it.field(position),
+        ReflectRef::Tuple(it) => it.field(position),
         ReflectRef::Enum(it) => it.field_at(position),
         _ => None,
     };
@@ -164,6 +192,6 @@ fn dynamic_handle(asset: &ScriptAsset, ty: TypeId) -> Result<Dynamic> {
     match asset.handle_of_type(ty) {
         Some(UntypedHandle::Strong(strong)) => Ok(variant_with(0, "Strong", Box::new(strong))),
         Some(UntypedHandle::Uuid { uuid, .. }) => Ok(variant_with(1, "Uuid", Box::new(uuid))),
-        None => Err(Error::new("the asset is not of the type that this field holds")),
+        None => Err(Error::new(format!("the asset {asset:?} is not of the type that this field holds"))),
     }
 }

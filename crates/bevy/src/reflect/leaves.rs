@@ -1,6 +1,7 @@
 //! The reflected types that scripts already have a type for.
 
 use std::any::TypeId;
+use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -29,6 +30,8 @@ struct Same<T>(PhantomData<T>);
 struct AsScriptEntity;
 struct AsScriptTransform;
 struct AsSeconds;
+struct AsCharacter;
+struct AsString;
 
 impl Leaf {
     pub fn of(id: TypeId) -> Option<Self> {
@@ -59,6 +62,8 @@ impl Leaf {
             Self::new::<Same<Quat>>(),
             Self::new::<AsScriptTransform>(),
             Self::new::<AsSeconds>(),
+            Self::new::<AsCharacter>(),
+            Self::new::<AsString>(),
         ];
         keys.map(|leaf| Self { is_key: true, ..leaf }).into_iter().chain(others).find(|leaf| leaf.id == id)
     }
@@ -146,5 +151,38 @@ impl Convert for AsSeconds {
 
     fn write<'h>(duration: &Duration, target: Target<'h>) -> Result<Built<'h>> {
         target.write(&duration.as_secs_f64())
+    }
+}
+
+impl Convert for AsCharacter {
+    type Rust = char;
+
+    fn script_type() -> Type {
+        Type::of::<String>()
+    }
+
+    fn read(source: Source<'_>) -> Result<char> {
+        let text: String = source.read()?;
+        text.parse().map_err(|_| Error::new(format!("{text:?} is not one character")))
+    }
+
+    fn write<'h>(character: &char, target: Target<'h>) -> Result<Built<'h>> {
+        target.write(&character.to_string())
+    }
+}
+
+impl Convert for AsString {
+    type Rust = Cow<'static, str>;
+
+    fn script_type() -> Type {
+        Type::of::<String>()
+    }
+
+    fn read(source: Source<'_>) -> Result<Self::Rust> {
+        source.read().map(Cow::Owned)
+    }
+
+    fn write<'h>(text: &Self::Rust, target: Target<'h>) -> Result<Built<'h>> {
+        target.write(&text.to_string())
     }
 }

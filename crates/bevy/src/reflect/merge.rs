@@ -7,6 +7,7 @@ use std::sync::Arc;
 use bevy_asset::StrongHandle;
 use bevy_reflect::list::List;
 use bevy_reflect::map::Map;
+use bevy_reflect::set::Set;
 use bevy_reflect::{PartialReflect, ReflectMut, ReflectRef};
 use bpvm::{Error, Result};
 
@@ -27,6 +28,17 @@ pub fn merge(old: &mut dyn PartialReflect, new: &dyn PartialReflect) -> Result<b
                 has_changed |= merge_field(old.field_mut(position), field)?;
             }
         }
+        (ReflectMut::Tuple(old), ReflectRef::Tuple(new)) => {
+            for (position, field) in new.iter_fields().enumerate() {
+                has_changed |= merge_field(old.field_mut(position), field)?;
+            }
+        }
+        (ReflectMut::Array(old), ReflectRef::Array(new)) => {
+            for (position, element) in new.iter().enumerate() {
+                has_changed |= merge_field(old.get_mut(position), element)?;
+            }
+        }
+        (ReflectMut::Set(old), ReflectRef::Set(new)) => has_changed = merge_set(old, new),
         (ReflectMut::Enum(old), ReflectRef::Enum(new)) if old.variant_name() == new.variant_name() => {
             for (position, field) in new.iter_fields().enumerate() {
                 has_changed |= merge_field(old.field_at_mut(position), field.value())?;
@@ -66,6 +78,16 @@ fn merge_list(old: &mut dyn List, new: &dyn List) -> Result<bool> {
         }
     }
     Ok(has_changed)
+}
+
+fn merge_set(old: &mut dyn Set, new: &dyn Set) -> bool {
+    let length = old.len();
+    old.retain(&mut |element| new.contains(element));
+    let has_changed = old.len() != length || old.len() != new.len();
+    for element in new.iter() {
+        old.insert_boxed(element.to_dynamic());
+    }
+    has_changed
 }
 
 fn merge_map(old: &mut dyn Map, new: &dyn Map) -> Result<bool> {

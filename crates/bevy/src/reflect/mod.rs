@@ -57,6 +57,11 @@ pub fn script_type<T: Reflectable>() -> Result<Type> {
     Ok(shape_of::<T>()?.script_type(&registry))
 }
 
+/// The paths of the reflected fields that scripts, and so saves, do not get.
+pub fn unseen_fields<T: Reflectable>() -> Vec<String> {
+    shape_of::<T>().map(|shape| shape.unseen_fields()).unwrap_or_default()
+}
+
 /// Copies the part of a value that scripts can see.
 pub fn copy<T: Reflectable>(value: &T) -> Result<Dynamic> {
     shape_of::<T>()?.copy(value)

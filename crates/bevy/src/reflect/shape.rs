@@ -26,15 +26,28 @@ pub enum Shape {
     },
     Optional(Arc<Shape>),
     List(Arc<Shape>),
+    /// To scripts this and a set are arrays like any other. This one has a fixed length.
+    Array(Arc<Shape>, usize),
+    Set(Arc<Shape>),
     Map(Arc<Shape>, Arc<Shape>),
 }
 
-/// A struct or a variant.
+/// How Bevy holds the fields of a record.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Declared(VariantType),
+    /// A tuple that has no name, such as `(i32, i32)`.
+    Tuple,
+}
+
+/// A struct, a tuple or a variant.
 pub struct Record {
     pub name: String,
     doc: String,
-    pub form: VariantType,
+    pub form: Form,
     pub members: Vec<Member>,
+    /// The names of the reflected fields that cannot cross.
+    unseen: Vec<String>,
     /// Whether a script's value has all that is needed to make one.
     is_whole: bool,
 }
@@ -74,21 +87,28 @@ impl Shape {
         Some(match info {
             TypeInfo::Struct(it) => Self::Struct(
                 info.type_id(),
-                Record::of(name, it.docs(), VariantType::Struct, it.iter().map(named), outer),
+                Record::of(name, it.docs(), Form::Declared(VariantType::Struct), it.iter().map(named), outer),
             ),
             TypeInfo::TupleStruct(it) => Self::Struct(
                 info.type_id(),
-                Record::of(name, it.docs(), VariantType::Tuple, it.iter().map(unnamed), outer).whole()?,
+                Record::of(name, it.docs(), Form::Declared(VariantType::Tuple), it.iter().map(unnamed), outer)
+                    .whole()?,
             ),
             TypeInfo::Enum(it) => Self::of_enum(info, it, outer)?,
             TypeInfo::List(it) => Self::List(Self::of_element(it.item_info(), outer)?),
-            TypeInfo::Map(it) => {
-                let key = Self::of_element(it.key_info(), outer)
-                    .filter(|key| matches!(&**key, Self::Leaf(leaf) if leaf.is_key))?;
-                Self::Map(key, Self::of_element(it.value_info(), outer)?)
-            }
-            _ => return None,
+            TypeInfo::Tuple(it) => Self::Struct(
+                info.type_id(),
+                Record::of(tuple_name(info), None, Form::Tuple, it.iter().map(unnamed), outer).whole()?,
+            ),
+            TypeInfo::Array(it) => Self::Array(Self::of_element(it.item_info(), outer)?, it.capacity()),
+            TypeInfo::Set(it) => Self::Set(Self::of_key(it.value_ty().id())?),
+            TypeInfo::Map(it) => Self::Map(Self::of_key(it.key_ty().id())?, Self::of_element(it.value_info(), outer)?),
+            TypeInfo::Opaque(_) => return None,
         })
+    }
+
+    fn of_key(id: TypeId) -> Option<Arc<Self>> {
+        Leaf::of(id).filter(|leaf| leaf.is_key).map(|leaf| Arc::new(Self::Leaf(leaf)))
     }
 
     fn of_enum(info: &'static TypeInfo, it: &EnumInfo, outer: &mut Vec<TypeId>) -> Option<Self> {
@@ -106,7 +126,14 @@ impl Shape {
                 VariantInfo::Tuple(it) => it.iter().map(unnamed).collect(),
                 VariantInfo::Unit(_) => Vec::new(),
             };
-            Record::of(variant.name().into(), variant.docs(), variant.variant_type(), fields.into_iter(), outer).whole()
+            Record::of(
+                variant.name().into(),
+                variant.docs(),
+                Form::Declared(variant.variant_type()),
+                fields.into_iter(),
+                outer,
+            )
+            .whole()
         };
         let variants = it.iter().map(variant).collect::<Option<_>>()?;
         Some(Self::Enum { name: script_name(info), doc: doc_text(it.docs()), variants })
@@ -121,6 +148,15 @@ impl Shape {
         !matches!(self, Self::Struct(_, record) if !record.is_whole)
     }
 
+    /// The paths of the reflected fields that cannot cross. Only a struct's can be left out.
+    pub fn unseen_fields(&self) -> Vec<String> {
+        let Self::Struct(_, record) = self else { return Vec::new() };
+        let inside = |member: &Member| {
+            Vec::from_iter(member.shape.unseen_fields().iter().map(|path| format!("{}.{path}", member.name)))
+        };
+        record.unseen.iter().cloned().chain(record.members.iter().flat_map(inside)).collect()
+    }
+
     /// Whether it is a new type to scripts.
     pub fn is_declared(&self) -> bool {
         matches!(self, Self::Struct(..) | Self::Enum { .. })
@@ -131,7 +167,9 @@ impl Shape {
             Self::Leaf(leaf) => (leaf.script_type)(),
             Self::Asset(_) => Type::of::<ScriptAsset>(),
             Self::Optional(value) => Type::optional(value.script_type(registry)),
-            Self::List(element) => Type::array(element.script_type(registry)),
+            Self::List(element) | Self::Array(element, _) | Self::Set(element) => {
+                Type::array(element.script_type(registry))
+            }
             Self::Map(key, value) => Type::map(key.script_type(registry), value.script_type(registry)),
             Self::Struct(id, record) => {
                 let default = registry.get_type_data::<ReflectDefault>(*id).map(ReflectDefault::default);
@@ -165,7 +203,9 @@ impl Shape {
             Self::Asset(_) => false,
             Self::Struct(_, record) => all_can(record),
             Self::Enum { variants, .. } => variants.iter().all(all_can),
-            Self::Optional(inner) | Self::List(inner) => inner.can_be_default(),
+            Self::Optional(inner) | Self::List(inner) | Self::Array(inner, _) | Self::Set(inner) => {
+                inner.can_be_default()
+            }
             Self::Map(key, value) => key.can_be_default() && value.can_be_default(),
         }
     }
@@ -175,15 +215,25 @@ impl Record {
     fn of(
         name: String,
         doc: Option<&str>,
-        form: VariantType,
+        form: Form,
         fields: impl Iterator<Item = Described>,
         outer: &mut Vec<TypeId>,
     ) -> Self {
-        let mut record = Self { name, doc: doc_text(doc), form, members: Vec::new(), is_whole: true };
+        let mut record =
+            Self { name, doc: doc_text(doc), form, members: Vec::new(), unseen: Vec::new(), is_whole: true };
         for (position, (name, doc, info)) in fields.enumerate() {
             let shape = info.and_then(|info| Shape::of(info, outer));
             record.is_whole &= shape.as_ref().is_some_and(|shape| shape.is_whole());
-            record.members.extend(shape.map(|shape| Member { name, doc: doc_text(doc), position, shape }));
+            match shape {
+                Some(shape) => record.members.push(Member { name, doc: doc_text(doc), position, shape }),
+                None => record.unseen.push(name),
+            }
+        }
+        if !record.unseen.is_empty() {
+            let unseen = record.unseen.join("`, `");
+            record.doc = format!("{}\n\nThese fields in Rust have no type in scripts: `{unseen}`.", record.doc)
+                .trim_start()
+                .into();
         }
         record
     }
@@ -218,6 +268,14 @@ impl Convert for FieldDefault {
 /// A generic type's arguments become a part of its name, so `Slot<Gun>` is `SlotGun`.
 pub fn script_name(info: &TypeInfo) -> String {
     info.type_path_table().short_path().chars().filter(|&c| c.is_alphanumeric() || c == '_').collect()
+}
+
+/// `(i32, Vec3)` is `Tuple_i32_Vec3`, and `((u8, u8), u8)` is `Tuple_Tuple_u8_u8_End_u8`.
+fn tuple_name(info: &TypeInfo) -> String {
+    let path = info.type_path_table().short_path();
+    let spelled = path.strip_suffix(')').unwrap_or(path).replace('(', " Tuple ").replace(')', " End ");
+    let words = spelled.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_")
 }
 
 /// A field `r#type` is `type`, and a field `class` is `class_`.

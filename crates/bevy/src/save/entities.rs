@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::iter::successors;
 
 use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy_ecs::entity_disabling::Disabled;
@@ -11,7 +10,8 @@ use bevy_transform::components::Transform;
 use bpvm::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::behavior::present_name;
+use super::hierarchy::{Place, places_among_siblings, release_descendants, restore_places};
+use crate::behavior::{behavior_of, present_name};
 use crate::entity::SpawnedByScript;
 use crate::{Script, ScriptEntity};
 
@@ -31,9 +31,10 @@ struct Description {
     name: Option<String>,
     class: Option<String>,
     is_spawned_by_script: bool,
+    is_disabled: bool,
     /// The bits of the ten numbers of its transform. JSON has no form for NaN.
     transform: Option<[u32; 10]>,
-    parent: Option<ScriptEntity>,
+    place: Option<Place>,
 }
 
 pub struct Mapper<'a> {
@@ -46,23 +47,47 @@ pub struct Mapper<'a> {
 }
 
 impl SavedEntities {
-    pub fn of(world: &mut World, app: u64) -> Self {
-        let (mut described, mut others) = (Vec::new(), Vec::new());
+    pub fn of(cx: &mut Context, app: u64) -> Result<Self> {
+        let (mut described, mut others, mut behaviors) = (Vec::new(), Vec::new(), Vec::new());
+        let world = cx.state::<World>()?;
+        let places = places_among_siblings(world);
         for entity in world.query_filtered::<EntityRef, Allow<Disabled>>().iter(world) {
             let (name, script) = (entity.get::<Name>(), entity.get::<Script>());
-            let is_spawned_by_script = entity.contains::<SpawnedByScript>();
-            let (id, name, class) =
-                (ScriptEntity(entity.id()), name.map(Name::to_string), script.map(|it| it.class().into()));
-            if name.is_some() || script.is_some() || is_spawned_by_script {
-                let transform = entity.get::<Transform>().map(to_bits);
-                let parent = entity.get::<ChildOf>().map(|it| ScriptEntity(it.parent()));
-                described.push(Description { id, name, class, is_spawned_by_script, transform, parent });
-            } else {
+            let (id, is_spawned_by_script) = (ScriptEntity(entity.id()), entity.contains::<SpawnedByScript>());
+            if name.is_none() && script.is_none() && !is_spawned_by_script {
                 others.push(id);
+                continue;
+            }
+            behaviors.push(behavior_of(world, id.0));
+            described.push(Description {
+                id,
+                name: name.map(Name::to_string),
+                class: script.map(|it| it.class().into()),
+                is_spawned_by_script,
+                is_disabled: entity.contains::<Disabled>(),
+                transform: entity.get::<Transform>().map(to_bits),
+                place: places.get(&id.0).copied(),
+            });
+        }
+        // A `Script` keeps the name that it was made with, and the class may have been renamed since.
+        for (class, behavior) in described.iter_mut().map(|it| &mut it.class).zip(behaviors) {
+            if let (Some(class), Some(Ok(present))) = (class, behavior.map(|behavior| behavior.class(cx))) {
+                *class = present.name().into();
             }
         }
         described.sort_by_key(|it| it.id.0.index());
-        Self { app, described, others }
+        Ok(Self { app, described, others })
+    }
+
+    /// How a message names a saved entity.
+    pub fn label(&self, entity: Entity) -> String {
+        let name = self.description(entity).and_then(|it| it.name.as_ref());
+        name.map_or_else(|| format!("the entity {entity}"), |name| format!("the entity `{name}`"))
+    }
+
+    fn description(&self, entity: Entity) -> Option<&Description> {
+        let position = self.described.binary_search_by_key(&entity.index(), |it| it.id.0.index()).ok()?;
+        self.described.get(position).filter(|it| it.id.0 == entity)
     }
 
     /// Gives each class the name that it has now.
@@ -92,7 +117,7 @@ impl Description {
 impl<'a> Mapper<'a> {
     /// Pairs all that it can, and spawns the scripts' own entities that are left.
     pub fn new(cx: &mut Context, saved: &'a SavedEntities, app: u64, mut map: EntityHashMap<Entity>) -> Result<Self> {
-        let mut present = SavedEntities::of(cx.state()?, app);
+        let mut present = SavedEntities::of(cx, app)?;
         present.rename_classes(cx);
         let world = cx.state::<World>()?;
         // The map may be left from an earlier restore.
@@ -137,9 +162,13 @@ impl<'a> Mapper<'a> {
             return entity;
         }
         if self.existed.contains(&saved) {
-            tracing::warn!(
-                "nothing in this app stands for the saved entity {saved}: give it a unique `Name`, or map it"
-            );
+            let is_named = self.saved.description(saved).is_some_and(|it| it.name.is_some());
+            let advice = if is_named {
+                "no entity, or more than one, has that `Name`"
+            } else {
+                "give it a unique `Name`, or map it"
+            };
+            tracing::warn!("nothing in this app stands for {} of the save: {advice}", self.saved.label(saved));
         }
         let entity = world.spawn_empty().id();
         world.despawn(entity);
@@ -172,6 +201,11 @@ impl<'a> Mapper<'a> {
             }
             insert(world, entity, it.transform.map(from_bits));
             insert(world, entity, it.is_spawned_by_script.then_some(SpawnedByScript));
+            if it.is_disabled {
+                insert(world, entity, Some(Disabled));
+            } else {
+                remove::<Disabled>(world, entity);
+            }
             let script = it.class.as_ref().map(Script::new);
             if world.get::<Script>(entity).is_none() {
                 insert(world, entity, script);
@@ -179,52 +213,22 @@ impl<'a> Mapper<'a> {
                 remove::<Script>(world, entity);
             }
         }
-        self.adopt_spawned(world);
+        let places = self.saved.described.iter().filter_map(|it| Some((*self.map.get(&it.id.0)?, it.place)));
+        restore_places(world, places, &self.map);
         self.map
-    }
-
-    /// An entity that the restore has spawned goes under its parent, to which its transform is relative. The game has put the
-    /// others where it wants them.
-    fn adopt_spawned(&self, world: &mut World) {
-        let spawned: EntityHashSet = self.spawned.iter().copied().collect();
-        for it in &self.saved.described {
-            let child = self.map.get(&it.id.0).filter(|child| spawned.contains(*child));
-            let Some((&child, ScriptEntity(saved_parent))) = child.zip(it.parent) else { continue };
-            let Some(&parent) = self.map.get(&saved_parent) else {
-                tracing::warn!(
-                    "nothing in this app stands for the parent of {child}: give it a unique `Name`, or map it"
-                );
-                continue;
-            };
-            // Only a damaged save has a cycle.
-            let mut ancestors = successors(Some(parent), |&entity| world.get::<ChildOf>(entity).map(ChildOf::parent));
-            if world.get_entity(parent).is_ok() && !ancestors.any(|ancestor| ancestor == child) {
-                insert(world, child, Some(ChildOf(parent)));
-            }
-        }
     }
 }
 
 /// An observer of an earlier insertion may have despawned the entity.
-fn insert(world: &mut World, entity: Entity, component: Option<impl Component>) {
+pub(super) fn insert(world: &mut World, entity: Entity, component: Option<impl Component>) {
     if let (Ok(mut entity), Some(component)) = (world.get_entity_mut(entity), component) {
         entity.insert(component);
     }
 }
 
-fn remove<T: Component>(world: &mut World, entity: Entity) {
+pub(super) fn remove<T: Component>(world: &mut World, entity: Entity) {
     if let Ok(mut entity) = world.get_entity_mut(entity) {
         entity.remove::<T>();
-    }
-}
-
-/// Takes those that are `kept` out of the hierarchy under `root`, so that they are not despawned with it.
-fn release_descendants(world: &mut World, root: Entity, kept: &EntityHashSet) {
-    let mut parents = vec![root];
-    while let Some(parent) = parents.pop() {
-        for child in world.get::<Children>(parent).map(|children| children.to_vec()).unwrap_or_default() {
-            if kept.contains(&child) { remove::<ChildOf>(world, child) } else { parents.push(child) }
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Saves the scripts together with what they can see of the world, and restores them into this app or another.
 
 mod entities;
+mod hierarchy;
 
 use std::any::Any;
 use std::collections::{HashMap, HashSet};
@@ -61,8 +62,8 @@ pub(crate) fn define(builder: Builder) -> Builder {
 pub fn save(world: &mut World) -> Result<String> {
     run_loaded(world, |cx, state| {
         behavior::link_new(cx)?;
-        let entities = SavedEntities::of(cx.state()?, state.app_id);
-        let (values, snapshot) = (gather(cx, &state.exposed, &entities)?, cx.create(SNAPSHOT)?);
+        let entities = SavedEntities::of(cx, state.app_id)?;
+        let (values, snapshot) = (gather(cx, &mut state.exposed, &entities)?, cx.create(SNAPSHOT)?);
         cx.set(&snapshot, Snapshot::VALUES.name(), values)?;
         cx.set_named(SNAPSHOT, Some(&snapshot))?;
         let mut scripts = Vec::new();
@@ -117,14 +118,22 @@ fn parse(text: &str) -> Result<Save<'_>> {
     }
 }
 
-fn gather(cx: &mut Context, exposed: &[Exposed], entities: &SavedEntities) -> Result<Vec<SavedValue>> {
+fn gather(cx: &mut Context, exposed: &mut [Exposed], entities: &SavedEntities) -> Result<Vec<SavedValue>> {
     let mut values = Vec::new();
-    for it in exposed {
+    for it in &*exposed {
         let saved = |owner, value| SavedValue { owner, type_name: it.name.clone(), value };
         match it.kind {
             Kind::Component { get, .. } => {
                 for entity in entities.described() {
-                    values.push(saved(Some(entity), get(cx, entity.0)?));
+                    let refuse = |cause: Error| {
+                        Error::new(format!(
+                            "cannot save the `{}` of {}: {}",
+                            it.name,
+                            entities.label(entity.0),
+                            cause.message()
+                        ))
+                    };
+                    values.push(saved(Some(entity), get(cx, entity.0).map_err(refuse)?));
                 }
             }
             Kind::Resource { get, .. } => values.push(saved(None, get(cx)?)),
@@ -132,6 +141,16 @@ fn gather(cx: &mut Context, exposed: &[Exposed], entities: &SavedEntities) -> Re
         }
     }
     values.retain(|saved| !matches!(saved.value, Value::None));
+    for it in exposed.iter_mut().filter(|it| !it.unseen_fields.is_empty()) {
+        if values.iter().any(|saved| saved.type_name == it.name) {
+            // Once is enough, since a game may save often.
+            let fields = std::mem::take(&mut it.unseen_fields).join("`, `");
+            tracing::warn!(
+                "saves leave out these fields of `{}`, whose types cannot cross to scripts: `{fields}`",
+                it.name
+            );
+        }
+    }
     Ok(values)
 }
 
@@ -163,9 +182,9 @@ fn settle(cx: &mut Context, state: &mut State, save: &Save<'_>, map: &EntityHash
         }
     }
     for type_name in values.into_keys().map(|(_, type_name)| type_name).collect::<HashSet<_>>() {
-        tracing::warn!(
-            "a saved `{type_name}` was not restored: its type is not exposed, or its entity is not in this app"
-        );
+        let is_exposed = state.exposed.iter().any(|it| it.name == type_name);
+        let cause = if is_exposed { "nothing in this app stands for its entity" } else { "its type is not exposed" };
+        tracing::warn!("a saved `{type_name}` was not restored: {cause}");
     }
     state.faults.add_all(cx, &errors);
     Ok(())

@@ -265,17 +265,16 @@ fn a_disabled_entity_gets_no_ticks_and_one_that_failed_stays_paused() {
 fn a_transform_that_a_native_or_an_unnoticed_system_changes_is_kept() {
     let lift =
         |world: &mut World, entity: ScriptEntity| world.get_mut::<Transform>(entity.0).unwrap().translation.y += 1.0;
-    let source =
-        "class Lifted extends Behavior { override fn tick(dt: float) { lift(entity); transform.scale.x += 1.0; } }";
+    let source = "class Lifted extends Behavior { override fn tick(dt: float) { lift(entity); transform.scale.x += 1.0; position.z += 1.0; } }";
     let mut game = Game::new(plugin().configure(move |vm| vm.function("lift", lift)), source);
     let entity = game.spawn("Lifted");
     game.frames(3);
     game.world().get_mut::<Transform>(entity).unwrap().bypass_change_detection().translation.x = 7.0;
     with_scripts(game.world(), |_| Ok(())).unwrap();
-    assert_eq!(game.get::<Vec3>(entity, "position"), Vec3::new(7.0, 3.0, 0.0));
+    assert_eq!(game.get::<Vec3>(entity, "position"), Vec3::new(7.0, 3.0, 3.0));
     assert_eq!(
         game.world().get(entity),
-        Some(&Transform::from_xyz(7.0, 3.0, 0.0).with_scale(Vec3::new(4.0, 1.0, 1.0)))
+        Some(&Transform::from_xyz(7.0, 3.0, 3.0).with_scale(Vec3::new(4.0, 1.0, 1.0)))
     );
 }
 
@@ -329,4 +328,29 @@ fn reading_the_transform_through_the_entity_changes_nothing() {
     game.frames(2);
     game.errors(&[]);
     assert_eq!(changed_at(&mut game), before);
+}
+
+#[test]
+fn an_entity_has_no_behaviour_once_that_is_destroyed() {
+    let source = r#"class Orc extends Behavior { }
+        fn hit_twice() -> bool {
+            let orc = new Orc().entity;
+            orc.behavior.destroy();
+            return orc.exists && orc.behavior == none;
+        }"#;
+    assert!(Game::new(plugin(), source).call::<bool>("hit_twice"));
+}
+
+#[test]
+fn scripts_read_and_set_a_parent_and_cannot_make_a_cycle() {
+    let source = "var hand: Entity; var sword: Entity;
+        fn main() { hand = Entity.spawn(); sword = Entity.spawn(); sword.parent = hand; assert(sword.parent == hand); }
+        fn tangle() { hand.parent = sword; }
+        fn drop() { sword.parent = none; hand.despawn(); assert(sword.exists && sword.parent == none); }";
+    let mut game = Game::new(plugin(), source);
+    let [hand, sword] = ["hand", "sword"].map(|name| game.global::<ScriptEntity>(name).0);
+    assert_eq!(game.world().get::<Children>(hand).unwrap().to_vec(), [sword]);
+    assert!(game.try_call::<()>("tangle").unwrap_err().contains("inside itself"));
+    game.call::<()>("drop");
+    game.errors(&[]);
 }

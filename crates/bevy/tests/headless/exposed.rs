@@ -47,7 +47,7 @@ struct Mind {
     likes: HashMap<String, f32>,
     nickname: Option<String>,
     tint: Vec4,
-    unseen: (u8, u8),
+    unseen: Option<Option<u8>>,
     #[reflect(ignore)]
     cache: u32,
 }
@@ -102,11 +102,11 @@ fn nested_types_cross_and_what_scripts_cannot_see_is_kept() {
     let orders =
         vec![Order::Follow { leader: None, route: vec![1, 2, 3] }, Order::Go(Vec3::new(1.0, 2.0, 3.0)), Order::Wait];
     let (likes, tint) = (HashMap::from([("tea".into(), 0.5)]), Vec4::splat(0.25));
-    let entity = game.world().spawn(Mind { orders, likes, nickname: None, tint, unseen: (1, 2), cache: 9 }).id();
+    let entity = game.world().spawn(Mind { orders, likes, nickname: None, tint, unseen: Some(None), cache: 9 }).id();
     game.call::<()>("think");
     let (orders, likes) =
         (vec![Order::Follow { leader: Some(entity), route: vec![7] }], HashMap::from([("rain".into(), 1.0)]));
-    let expected = Mind { orders, likes, nickname: Some("Kit".into()), tint, unseen: (1, 2), cache: 9 };
+    let expected = Mind { orders, likes, nickname: Some("Kit".into()), tint, unseen: Some(None), cache: 9 };
     assert_eq!(game.world().get(entity), Some(&expected));
     assert!(game.try_call::<()>("invent").unwrap_err().contains("cannot make a `Mind`"));
 }
@@ -147,7 +147,7 @@ fn the_api_file_is_kept_up_to_date_and_replaces_no_other_file() {
 #[test]
 fn a_type_that_cannot_cross_is_named() {
     #[derive(Component, Reflect)]
-    struct Pair((u8, u8));
+    struct Pair(std::ops::Range<u8>);
 
     Game::unloaded(folder_with(&[]), plugin().component::<Pair>()).errors(&["scripts cannot have `Pair`"]);
 }

@@ -107,3 +107,47 @@ fn children_can_be_read_and_neither_a_script_nor_a_restore_sets_them() {
     assert_eq!(game.call::<i64>("count"), 0);
     game.errors(&[]);
 }
+
+#[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
+#[reflect(Default)]
+struct Everyday {
+    cell: (i32, i32),
+    nested: ((u8, u8), Vec<u8>),
+    weights: [f32; 3],
+    seen: std::collections::HashSet<u32>,
+    letter: char,
+    label: std::borrow::Cow<'static, str>,
+    seed: u64,
+}
+
+#[test]
+fn tuples_arrays_sets_and_characters_cross_and_are_saved() {
+    let source = r#"fn old() -> Everyday { return Entity.named("it").everyday ?? Everyday(); }
+        fn change() {
+            assert(old().cell._1 == 2 && old().weights[2] == 0.5 && old().seen.len() == 2 && old().label == "one");
+            let nested = Tuple_Tuple_u8_u8_End_Vec_u8(Tuple_u8_u8(8, 9), []);
+            Entity.named("it").everyday =
+                Everyday(..old(), cell: Tuple_i32_i32(3, 4), nested: nested, weights: [1.0, 2.0, 3.0], seen: [2, 7, 7], letter: "é");
+        }
+        fn too_short() { Entity.named("it").everyday = Everyday(..old(), weights: [1.0]); }"#;
+    let new_game = || Game::new(plugin().component::<Everyday>(), source);
+    let (seen, nested) = ([1, 2].into(), ((0, 0), vec![5]));
+    let first = Everyday { cell: (1, 2), nested, weights: [0.5; 3], seen, letter: 'a', label: "one".into(), seed: 1 };
+    let mut game = new_game();
+    let entity = game.world().spawn((Name::new("it"), first.clone())).id();
+    game.call::<()>("change");
+    let error = game.try_call::<()>("too_short").unwrap_err();
+    assert!(error.contains("in `Everyday.weights`: the array must have 3 elements, not 1"), "{error}");
+    let (seen, nested) = ([2, 7].into(), ((8, 9), Vec::new()));
+    let changed = Everyday { cell: (3, 4), nested, weights: [1.0, 2.0, 3.0], seen, letter: 'é', ..first };
+    assert_eq!(game.world().get(entity), Some(&changed));
+
+    let (saved, mut later) = (save(game.world()).unwrap(), new_game());
+    let bare = later.world().spawn(Name::new("it")).id();
+    restore(later.world(), &saved, &mut EntityHashMap::new()).unwrap();
+    assert_eq!(later.world().get(bare), Some(&changed));
+
+    game.world().get_mut::<Everyday>(entity).unwrap().seed = u64::MAX;
+    let error = save(game.world()).unwrap_err();
+    assert!(error.message().contains("the `Everyday` of the entity `it`: in `Everyday.seed`"), "{error}");
+}

@@ -137,3 +137,35 @@ fn an_entity_that_a_restore_spawns_goes_under_its_parent() {
     let parents = [child, grandchild].map(|it| game.world().get::<ChildOf>(map[&it]).map(ChildOf::parent));
     assert_eq!((map[&cart], parents), (new_cart, [Some(new_cart), Some(map[&child])]));
 }
+
+#[test]
+fn a_restore_puts_back_parents_their_order_and_what_was_disabled() {
+    let (mut game, [hero, sword], _) = counted();
+    let coins = [(); 3].map(|()| game.spawn("Counter"));
+    game.frames(1);
+    game.world().entity_mut(hero).add_children(&[coins[2], sword, coins[0], coins[1]]).insert(Disabled);
+    let saved = save(game.world()).unwrap();
+    game.world().entity_mut(hero).detach_all_children().remove::<Disabled>().insert(ChildOf(sword));
+    game.world().entity_mut(sword).insert(Disabled);
+    game.world().despawn(coins[0]);
+    let map = restore_unmapped(&mut game, &saved);
+    assert_eq!(game.world().get::<Children>(hero).unwrap().to_vec(), [coins[2], sword, map[&coins[0]], coins[1]]);
+    assert!(game.world().get::<ChildOf>(hero).is_none());
+    game.frames(1);
+    assert_eq!([hero, sword].map(|it| game.get::<i64>(it, "count")), [4, 5]);
+}
+
+#[test]
+fn a_save_has_the_name_that_a_class_was_given_while_the_game_ran() {
+    let (mut game, old, _) = counted();
+    let renamed = COUNTER.replace("Counter", "Tally");
+    for source in [format!(r#"@was("Counter") {renamed}"#), renamed.clone()] {
+        game.write("main.bps", &source);
+        game.reload();
+    }
+    let saved = save(game.world()).unwrap();
+    let mut game = Game::new(plugin(), &renamed);
+    let new = [game.spawn("Tally"), game.spawn("Tally")];
+    let map = restore_unmapped(&mut game, &saved);
+    assert_eq!(old.map(|it| map[&it]), new);
+}

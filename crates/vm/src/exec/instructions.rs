@@ -59,6 +59,8 @@ instructions! {
         DivFloat { dst: Out, a: In, b: In } => cpu.set_float(dst, cpu.float(a) / cpu.float(b));
         AddFloatConst { dst: Out, a: In, b: f64 } => cpu.set_float(dst, cpu.float(a) + b);
         MulFloatConst { dst: Out, a: In, b: f64 } => cpu.set_float(dst, cpu.float(a) * b);
+        /// `a + b + c`.
+        AddThreeFloats { dst: Out, a: In, b: In, c: In } => cpu.set_float(dst, cpu.float(a) + cpu.float(b) + cpu.float(c));
         /// `a * b + c`, rounded twice, like the two instructions that it stands for.
         MulAdd { dst: Out, a: In, b: In, c: In } => cpu.set_float(dst, cpu.float(a) * cpu.float(b) + cpu.float(c));
         /// `c - a * b`.

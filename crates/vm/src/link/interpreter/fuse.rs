@@ -52,7 +52,8 @@ impl Fusion<'_> {
             Op::AddFloat { dst, a, b } => (self.add_product(dst, a, b).or_else(|| self.add_product(dst, b, a)))
                 .or_else(|| self.field(b).map(|field| Op::AddFloatField { dst, a, field }))
                 .or_else(|| self.field(a).map(|field| Op::AddFloatField { dst, a: b, field }))
-                .or_else(|| self.folded(a, b).map(|(a, object, slot)| Op::AddFloatFolded { dst, a, object, slot })),
+                .or_else(|| self.folded(a, b).map(|(a, object, slot)| Op::AddFloatFolded { dst, a, object, slot }))
+                .or_else(|| self.add_sum(dst, a, b).or_else(|| self.add_sum(dst, b, a))),
             Op::SubFloat { dst, a: c, b } => (self.product(b).map(|(a, b)| Op::MulSub { dst, a, b, c }))
                 .or_else(|| self.field(b).map(|field| Op::SubFloatField { dst, a: c, field })),
             Op::MulFloat { dst, a, b } => (self.field(b).map(|field| Op::MulFloatField { dst, a, field }))
@@ -146,6 +147,12 @@ impl Fusion<'_> {
             Op::MulFloat { a, b, .. } => Some(Op::MulAdd { dst, a, b, c }),
             Op::MulFloatConst { a, b, .. } => Some(Op::MulConstAdd { dst, a, b, c }),
             _ => None,
+        })
+    }
+
+    fn add_sum(&mut self, dst: Out, sum: In, c: In) -> Option<Op> {
+        self.take(sum.0, 1, |op| {
+            if let Op::AddFloat { a, b, .. } = op { Some(Op::AddThreeFloats { dst, a, b, c }) } else { None }
         })
     }
 
