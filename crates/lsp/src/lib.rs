@@ -10,6 +10,7 @@ mod cursor;
 mod describe;
 mod diagnostics;
 mod document;
+mod handshake;
 mod inbox;
 mod lists;
 mod navigation;
@@ -20,10 +21,14 @@ mod question;
 mod rename;
 mod server;
 mod signature;
+mod transport;
 mod workspace;
 
+use std::sync::Arc;
+
 use bpvm_bytecode::HostApi;
-use lsp_server::{Connection, ProtocolError};
+
+use crate::inbox::Inbox;
 
 /// Reads the host's API. It is asked again whenever files may have changed, and its error is shown to the user.
 pub type ApiSource<'a> = &'a dyn Fn() -> Result<HostApi, String>;
@@ -31,12 +36,6 @@ pub type ApiSource<'a> = &'a dyn Fn() -> Result<HostApi, String>;
 /// Why the server stopped before it was asked to.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(transparent)]
-    Protocol(#[from] ProtocolError),
-    #[error("the editor's `initialize` request is not valid: {0}")]
-    Initialize(#[from] serde_json::Error),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
     #[error("the editor left without a `shutdown` request")]
     NoShutdown,
 }
@@ -44,12 +43,9 @@ pub enum Error {
 /// Serves one editor on standard input and output, until it says to exit. `built_in` stands in for the host's API until
 /// that has been read.
 pub fn serve(built_in: HostApi, api: ApiSource) -> Result<(), Error> {
-    let (connection, threads) = Connection::stdio();
-    let outcome = server::run(&connection, built_in, api);
-    drop(connection);
-    // After any other error, the thread that reads may be waiting for input that never comes.
-    if matches!(outcome, Ok(()) | Err(Error::NoShutdown)) {
-        threads.join()?;
-    }
-    outcome
+    let inbox = Arc::new(Inbox::default());
+    let shared = inbox.clone();
+    // The thread is never joined, since it may be waiting for input that never comes.
+    std::thread::spawn(move || shared.fill(std::iter::from_fn(transport::receive)));
+    server::run(&inbox, built_in, api)
 }

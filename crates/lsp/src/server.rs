@@ -1,58 +1,39 @@
-//! The protocol: the handshake, the loop, and which function answers which message.
-
-use std::sync::Arc;
+//! The protocol: the loop, and which function answers which message.
 
 use bpvm_bytecode::HostApi;
 use gen_lsp_types::{self as lsp, LspNotificationMethod as Notice, LspRequestMethod as Method};
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
-use serde_json::{Value, json};
+use lsp_server::{ErrorCode, Message, Notification, Request, Response};
+use serde_json::json;
 
 use crate::diagnostics::Published;
 use crate::document::Document;
 use crate::inbox::{Cancellation, Inbox};
+use crate::transport::send;
 use crate::workspace::{Target, Workspace, key_of};
-use crate::{ApiSource, Error, colours, completion, navigation, outline, rename, signature};
+use crate::{ApiSource, Error, colours, completion, handshake, navigation, outline, rename, signature};
 
 /// The files that end in `.csv` or `.tsv`, in any case.
 const TABLES: &str = "**/*.[cCtT][sS][vV]";
 
-pub fn run(connection: &Connection, built_in: HostApi, api: ApiSource) -> Result<(), Error> {
-    let (id, params) = connection.initialize_start()?;
+pub fn run(inbox: &Inbox, built_in: HostApi, api: ApiSource) -> Result<(), Error> {
+    let params = handshake::initialize(inbox).ok_or(Error::NoShutdown)?;
     let can_watch = params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
-    let folders: Option<Vec<lsp::WorkspaceFolder>> = serde_json::from_value(params["workspaceFolders"].clone())?;
-    let root: Option<lsp::Uri> = serde_json::from_value(params["rootUri"].clone())?;
-    let folders =
-        folders.map_or(Vec::from_iter(root), |folders| folders.into_iter().map(|folder| folder.uri).collect());
-    let about = json!({ "name": "bps", "version": env!("CARGO_PKG_VERSION") });
-    connection.initialize_finish(id, json!({ "capabilities": capabilities(), "serverInfo": about }))?;
-
-    let workspace = Workspace::new(folders.iter().filter_map(|uri| uri.to_file_path().ok()).collect(), built_in);
+    let workspace = Workspace::new(handshake::folders(&params), built_in);
     let mut server =
-        Server { connection, api, api_error: None, workspace, published: Published::default(), is_stale: false };
-    if can_watch {
-        server.watch_scripts();
-    }
-    server.read_disk();
-    let (inbox, receiver) = (Arc::new(Inbox::default()), connection.receiver.clone());
-    let shared = inbox.clone();
-    std::thread::spawn(move || shared.fill(receiver));
+        Server { api, api_error: None, can_watch, workspace, published: Published::default(), is_stale: false };
     let mut is_shut_down = false;
     while let Some(message) = inbox.next() {
         match message {
             Message::Notification(notification) if notification.method == "exit" => break,
             Message::Request(request) if is_shut_down => {
-                server.send(Response::new_err(
-                    request.id,
-                    ErrorCode::InvalidRequest as i32,
-                    "the server is shut down".into(),
-                ));
+                send(Response::new_err(request.id, ErrorCode::InvalidRequest as i32, "the server is shut down".into()));
             }
             _ if is_shut_down => {}
             Message::Request(request) if request.method == "shutdown" => {
                 (is_shut_down, server.is_stale) = (true, false);
-                server.send(Response::new_ok(request.id, ()));
+                send(Response::new_ok(request.id, ()));
             }
-            Message::Request(request) => server.take_request(request, &inbox),
+            Message::Request(request) => server.take_request(request, inbox),
             Message::Notification(notification) => {
                 if let Err(error) = server.take_notice(notification) {
                     server.show_error(format!("the editor sent a notification that is not valid: {error}"));
@@ -71,27 +52,12 @@ pub fn run(connection: &Connection, built_in: HostApi, api: ApiSource) -> Result
     if is_shut_down { Ok(()) } else { Err(Error::NoShutdown) }
 }
 
-fn capabilities() -> Value {
-    json!({
-        "textDocumentSync": { "openClose": true, "change": lsp::TextDocumentSyncKind::Full, "save": true },
-        "completionProvider": { "triggerCharacters": [".", "@"] },
-        "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
-        "hoverProvider": true,
-        "definitionProvider": true,
-        "referencesProvider": true,
-        "documentSymbolProvider": true,
-        "workspaceSymbolProvider": true,
-        "documentFormattingProvider": true,
-        "renameProvider": { "prepareProvider": true },
-        "semanticTokensProvider": { "legend": { "tokenTypes": colours::LEGEND, "tokenModifiers": [] }, "full": true },
-    })
-}
-
 struct Server<'a> {
-    connection: &'a Connection,
     api: ApiSource<'a>,
     /// The last failure to read the API, which is shown only once.
     api_error: Option<String>,
+    /// The editor can be asked to watch files, and has not been yet.
+    can_watch: bool,
     workspace: Workspace,
     published: Published,
     /// The published diagnostics may be out of date.
@@ -106,7 +72,7 @@ impl Server<'_> {
         let answer = (!cancellation.is_requested()).then(|| self.answer(request));
         inbox.note_answered(&id);
         let cancelled = || Response::new_err(id, ErrorCode::RequestCanceled as i32, "the request was cancelled".into());
-        self.send(answer.filter(|_| !cancellation.is_requested()).unwrap_or_else(cancelled));
+        send(answer.filter(|_| !cancellation.is_requested()).unwrap_or_else(cancelled));
     }
 
     fn answer(&self, request: Request) -> Response {
@@ -114,6 +80,11 @@ impl Server<'_> {
         let read = |file: lsp::TextDocumentIdentifier| workspace.read(&key_of(&file.uri));
         let target = |at: lsp::TextDocumentPositionParams| Target::new(workspace, &at.text_document.uri, at.position);
         match Method::from(request.method.as_str()) {
+            Method::Initialize => Response::new_err(
+                request.id,
+                ErrorCode::InvalidRequest as i32,
+                "the server is initialized already".into(),
+            ),
             Method::TextDocumentCompletion => reply::<lsp::CompletionRequest>(request, |params| {
                 Ok(completion::complete(&target(params.text_document_position_params)?))
             }),
@@ -158,6 +129,12 @@ impl Server<'_> {
     fn take_notice(&mut self, Notification { method, params }: Notification) -> serde_json::Result<()> {
         self.workspace.begin(Cancellation::default());
         match Notice::from(method.as_str()) {
+            Notice::Initialized => {
+                if std::mem::take(&mut self.can_watch) {
+                    self.watch_scripts();
+                }
+                self.read_disk();
+            }
             Notice::TextDocumentDidOpen => {
                 let file = serde_json::from_value::<lsp::DidOpenTextDocumentParams>(params)?.text_document;
                 self.workspace.edit(Document::new(file.uri, &file.text, Some(file.version)));
@@ -211,7 +188,7 @@ impl Server<'_> {
             "method": Notice::WorkspaceDidChangeWatchedFiles.as_str(),
             "registerOptions": { "watchers": [{ "globPattern": "**/*.bps" }, { "globPattern": TABLES }] },
         });
-        self.send(Request::new(
+        send(Request::new(
             0.into(),
             Method::ClientRegisterCapability.into(),
             json!({ "registrations": [registration] }),
@@ -223,12 +200,7 @@ impl Server<'_> {
     }
 
     fn notify<N: lsp::Notification>(&self, params: N::Params) {
-        self.send(Notification::new(N::METHOD.into(), params));
-    }
-
-    fn send(&self, message: impl Into<Message>) {
-        // If the editor has gone, the loop learns that from its input.
-        _ = self.connection.sender.send(message.into());
+        send(Notification::new(N::METHOD.into(), params));
     }
 }
 

@@ -243,10 +243,12 @@ impl<'w> Target<'w> {
 }
 
 pub fn key_of(uri: &Uri) -> Key {
-    match uri.to_file_path() {
-        Ok(path) if uri.scheme() == "file" => key_of_path(&path),
-        _ => uri.to_string(),
-    }
+    path_of(uri).map_or_else(|| uri.to_string(), |path| key_of_path(&path))
+}
+
+/// Only a `file:` URI has one. Others, such as the `git:` of an old version, may look as if they did.
+pub fn path_of(uri: &Uri) -> Option<PathBuf> {
+    uri.to_file_path().ok().filter(|_| uri.scheme() == "file")
 }
 
 fn key_of_path(path: &Path) -> Key {

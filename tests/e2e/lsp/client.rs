@@ -3,7 +3,7 @@
 //! In a test's text, `§` marks the cursor.
 
 use std::collections::HashMap;
-use std::io::BufReader;
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -17,7 +17,7 @@ pub struct Editor {
     pub sandbox: Sandbox,
     server: Child,
     input: ChildStdin,
-    output: Receiver<Message>,
+    output: Receiver<Value>,
     /// Numbers both requests and versions.
     counter: i32,
     /// The text of the open files, by name.
@@ -44,18 +44,46 @@ impl Editor {
     }
 
     pub fn start(sandbox: Sandbox, flags: &[&str]) -> Editor {
+        let mut editor = Editor::launch(sandbox, flags);
+        editor.initialize(json!({ "capabilities": capabilities(), "rootUri": editor.uri("") }));
+        editor
+    }
+
+    /// Starts the server, and says nothing to it yet.
+    pub fn launch(sandbox: Sandbox, flags: &[&str]) -> Editor {
         let mut command = sandbox.command(&[&["lsp"], flags].concat());
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (input, mut pipe) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
         let (sender, output) = mpsc::channel();
-        thread::spawn(move || {
-            std::iter::from_fn(|| Message::read(&mut pipe).ok()?).try_for_each(|message| sender.send(message))
-        });
+        thread::spawn(move || std::iter::from_fn(|| read_message(&mut pipe)).try_for_each(|it| sender.send(it)));
         let (counter, texts, cursor, notifications) = Default::default();
-        let mut editor = Editor { sandbox, server, input, output, counter, texts, cursor, notifications };
-        editor.request("initialize", json!({ "capabilities": {}, "rootUri": editor.uri("") })).unwrap();
-        editor.notify("initialized", json!({}));
-        editor
+        Editor { sandbox, server, input, output, counter, texts, cursor, notifications }
+    }
+
+    /// Goes through the handshake, and gives the server's capabilities.
+    pub fn initialize(&mut self, params: Value) -> Value {
+        let mut result = self.request("initialize", params).unwrap();
+        self.notify("initialized", json!({}));
+        result["capabilities"].take()
+    }
+
+    /// Sends bytes as they are.
+    pub fn send_bytes(&mut self, bytes: impl AsRef<[u8]>) {
+        self.input.write_all(bytes.as_ref()).unwrap();
+    }
+
+    /// Sends any text as a message.
+    pub fn send_text(&mut self, text: &str) {
+        self.send_bytes(format!("Content-Length: {}\r\n\r\n{text}", text.len()));
+    }
+
+    /// Waits for the next message of any kind.
+    pub fn receive(&mut self) -> Value {
+        self.output.recv_timeout(TIMEOUT).expect("the server should send something")
+    }
+
+    fn receive_message(&mut self) -> Message {
+        serde_json::from_value(self.receive()).unwrap()
     }
 
     pub fn uri(&self, name: &str) -> String {
@@ -105,7 +133,7 @@ impl Editor {
     /// Waits for the next answer.
     pub fn response(&mut self) -> Result<Value, String> {
         loop {
-            match self.output.recv_timeout(TIMEOUT).expect("the server should answer") {
+            match self.receive_message() {
                 Message::Response(response) => return response.response_result.map_err(|error| error.message),
                 Message::Notification(notification) => self.notifications.push(notification),
                 Message::Request(request) => {
@@ -124,7 +152,7 @@ impl Editor {
     /// Waits for the next diagnostics for a file.
     pub fn diagnostics(&mut self, name: &str) -> Vec<Value> {
         loop {
-            let Message::Notification(sent) = self.output.recv_timeout(TIMEOUT).expect("diagnostics") else { continue };
+            let Message::Notification(sent) = self.receive_message() else { continue };
             if sent.params["uri"] == self.uri(name) {
                 return sent.params["diagnostics"].as_array().unwrap().clone();
             }
@@ -171,4 +199,27 @@ impl Drop for Editor {
         _ = self.server.kill();
         _ = self.server.wait();
     }
+}
+
+/// Those of an editor that can show all that the server has.
+pub fn capabilities() -> Value {
+    let formats = json!(["markdown", "plaintext"]);
+    let signature = json!({ "documentationFormat": formats, "parameterInformation": { "labelOffsetSupport": true } });
+    json!({ "textDocument": {
+        "hover": { "contentFormat": formats },
+        "completion": { "completionItem": { "documentationFormat": formats } },
+        "signatureHelp": { "signatureInformation": signature },
+        "documentSymbol": { "hierarchicalDocumentSymbolSupport": true },
+        "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": ["quickfix"] } } },
+    } })
+}
+
+/// `Message::read` would refuse an error whose id is null.
+fn read_message(pipe: &mut impl BufRead) -> Option<Value> {
+    let mut header = String::new();
+    pipe.read_line(&mut header).ok()?;
+    pipe.read_line(&mut header).ok()?;
+    let mut content = vec![0; header.strip_prefix("Content-Length: ")?.trim().parse().ok()?];
+    pipe.read_exact(&mut content).ok()?;
+    serde_json::from_slice(&content).ok()
 }

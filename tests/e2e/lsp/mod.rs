@@ -5,6 +5,7 @@ mod completion;
 mod incremental;
 mod modules;
 mod navigation;
+mod protocol;
 mod rename;
 mod tables;
 
