@@ -129,7 +129,7 @@ impl Loader for FileLoader {
 }
 
 /// Refuses a table that is under none of some folders, by its path or through a link.
-fn check_table_folder(table: &Path, folders: &[&Path]) -> io::Result<()> {
+pub fn check_table_folder(table: &Path, folders: &[&Path]) -> io::Result<()> {
     let is_inside = |resolve: fn(&Path) -> io::Result<PathBuf>| {
         let table = resolve(table)?;
         Ok::<_, io::Error>(
@@ -166,7 +166,7 @@ pub fn imports(path: &str, text: &str) -> Vec<String> {
 }
 
 /// The path of a file that `importer` imports. It has the importer's scheme, unless it has its own.
-pub(crate) fn resolve(importer: &str, import: &str) -> String {
+pub fn resolve(importer: &str, import: &str) -> String {
     let (scheme, folder, path) = match (split_scheme(importer), split_scheme(import)) {
         ((scheme, importer), ("", path)) => (scheme, Path::new(importer).parent().unwrap_or(Path::new("")), path),
         (_, (scheme, path)) => (scheme, Path::new(""), path),

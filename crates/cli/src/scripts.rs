@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use walkdir::{DirEntry, WalkDir};
+use bpvm_lsp::search::{is_script, walk};
 
 use crate::report::Failure;
 
@@ -18,23 +18,17 @@ pub struct Script {
 pub fn find(paths: &[String]) -> Result<Vec<Script>, Failure> {
     let mut scripts = Vec::new();
     for path in paths {
-        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_searched) {
+        for entry in walk(Path::new(path), usize::MAX) {
             let entry = entry.map_err(|error| {
                 let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
                 Failure::misuse(format!("cannot read `{}`: {cause}", error.path().unwrap_or(Path::new(path)).display()))
             })?;
             let (found, is_named) = (entry.path(), entry.depth() == 0);
-            let is_script = found.is_file() && found.extension() == Some("bps".as_ref());
-            if is_script || (is_named && !found.is_dir()) {
+            if is_script(found) || (is_named && !found.is_dir()) {
                 let not_text = || Failure::misuse(format!("the path `{}` is not UTF-8", found.display()));
                 scripts.push(Script { path: found.to_str().ok_or_else(not_text)?.into(), is_named });
             }
         }
     }
     Ok(scripts)
-}
-
-fn is_searched(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
-    entry.depth() == 0 || !(name.starts_with('.') || name == "target")
 }

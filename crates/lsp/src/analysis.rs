@@ -33,6 +33,7 @@ pub struct Parsed {
     report: Report,
     /// In the order of their ids.
     documents: Vec<(Key, Rc<Document>)>,
+    paths: HashMap<Key, String>,
 }
 
 /// Which compiler an analysis takes, and gives back at its end.
@@ -51,6 +52,7 @@ pub struct Analysis<'w> {
     report: Report,
     /// In the order of their ids.
     files: Vec<(Key, Rc<Document>)>,
+    paths: HashMap<Key, String>,
 }
 
 impl Compilers {
@@ -92,17 +94,17 @@ impl Parsed {
     /// The root is the first file.
     pub fn load(workspace: &Workspace, root: &str, overlay: &Overlay) -> Self {
         let mut report = Report::default();
-        let mut reader = Reader { workspace, overlay, read: HashMap::new() };
+        let mut reader = Reader { workspace, overlay, read: HashMap::new(), paths: HashMap::new() };
         let files = load(&[root], &mut reader, &mut workspace.parses.borrow_mut(), &mut report);
         let documents = files.sources.files().iter().filter_map(|file| reader.read.remove_entry(file.path())).collect();
-        Self { files, report, documents }
+        Self { files, report, documents, paths: reader.paths }
     }
 }
 
 impl<'w> Analysis<'w> {
-    pub fn new(workspace: &'w Workspace, Parsed { files, mut report, documents }: Parsed, usage: Use) -> Self {
+    pub fn new(workspace: &'w Workspace, Parsed { files, mut report, documents, paths }: Parsed, usage: Use) -> Self {
         let compiler = Some(workspace.compilers.borrow_mut().declare(&usage, &files, &mut report));
-        Analysis { workspace, compiler, usage, report, files: documents }
+        Analysis { workspace, compiler, usage, report, files: documents, paths }
     }
 
     /// A program that has an open file.
@@ -143,6 +145,11 @@ impl<'w> Analysis<'w> {
 
     pub fn key(&self, file: FileId) -> &Key {
         &self.files[file.0 as usize].0
+    }
+
+    /// The path by which this program reaches a file, and from which the imports of that start.
+    pub fn path(&self, key: &str) -> Option<&str> {
+        self.paths.get(key).map(String::as_str)
     }
 
     pub fn document(&self, file: FileId) -> &Rc<Document> {
@@ -193,14 +200,20 @@ struct Reader<'a> {
     workspace: &'a Workspace,
     overlay: &'a Overlay,
     read: HashMap<Key, Rc<Document>>,
+    /// The first path that led to each file. The compiler is given keys in their place, so that programs which reach a
+    /// file by different paths still share its parse.
+    paths: HashMap<Key, String>,
 }
 
 impl Loader for Reader<'_> {
     fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
-        let key = match importer {
-            Some(importer) => self.workspace.resolve(importer, path)?,
-            None => path.to_string(),
+        let (path, key) = match importer {
+            Some(importer) => {
+                self.workspace.resolve(self.paths.get(importer).map_or(importer, String::as_str), path)?
+            }
+            None => (self.workspace.path(path).to_string(), path.to_string()),
         };
+        self.paths.entry(key.clone()).or_insert(path);
         let document = match self.overlay.get(&key) {
             Some(document) => document.clone(),
             None => self.workspace.read(&key)?,

@@ -56,6 +56,7 @@ fn capabilities() -> Value {
         "textDocumentSync": { "openClose": true, "change": lsp::TextDocumentSyncKind::Full, "save": true },
         "completionProvider": { "triggerCharacters": [".", "@"] },
         "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
+        "workspace": { "workspaceFolders": { "supported": true, "changeNotifications": true } },
         "hoverProvider": true,
         "definitionProvider": true,
         "referencesProvider": true,

@@ -3,6 +3,8 @@
 //! It runs on the incremental compiler that reloads use, and reads the disk afresh for each request. So an answer is
 //! never stale and never disagrees with `bps check`, and a keystroke in a body checks only that file.
 
+pub mod search;
+
 mod analysis;
 mod colours;
 mod completion;
@@ -21,6 +23,7 @@ mod question;
 mod rename;
 mod server;
 mod signature;
+mod survey;
 mod transport;
 mod workspace;
 

@@ -22,7 +22,9 @@ pub fn hover(target: &Target) -> Option<Hover> {
 
 pub fn definition(target: &Target) -> Option<Location> {
     let analysis = Analysis::around(target, &Overlay::new());
-    let Some((span, entity)) = analysis.mention(&target.key, target.offset) else { return imported_file(target) };
+    let Some((span, entity)) = analysis.mention(&target.key, target.offset) else {
+        return imported_file(target, &analysis);
+    };
     let declaration = entity.declaration(analysis.model())?;
     // From an override's own name, the place to go is the method that it overrides.
     let overridden = entity.function().filter(|_| declaration == span).and_then(|method| analysis.overridden(method));
@@ -36,7 +38,7 @@ pub fn references(target: &Target, with_declarations: bool) -> Result<Vec<Locati
     Ok(wanted.map(|site| found.location(site)).collect())
 }
 
-fn imported_file(target: &Target) -> Option<Location> {
+fn imported_file(target: &Target, analysis: &Analysis) -> Option<Location> {
     let arena = Bump::new();
     let parsed = parse_file(&arena, &target.document.text);
     let scripts = parsed.tree.iter().filter_map(|item| match item.kind {
@@ -45,5 +47,6 @@ fn imported_file(target: &Target) -> Option<Location> {
     });
     let mut imports = scripts.chain(parsed.tables.iter().map(|table| (table.path, table.span)));
     let (path, _) = imports.find(|(_, span)| span.range().contains(&(target.offset as usize)))?;
-    Some(target.workspace.read(&target.workspace.resolve(&target.key, path).ok()?).ok()?.location(0..0))
+    let (_, key) = target.workspace.resolve(analysis.path(&target.key)?, path).ok()?;
+    Some(target.workspace.read(&key).ok()?.location(0..0))
 }

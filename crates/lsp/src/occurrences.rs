@@ -7,6 +7,7 @@ use std::rc::Rc;
 use bpvm_bytecode::{FileId, Name, Span};
 use bpvm_compiler::index::Entity;
 use bpvm_compiler::model::Definition;
+use bpvm_compiler::tree::LocalKind;
 use bpvm_compiler::{BodyVersion, Diagnostic};
 use bpvm_grammar::lexer::is_name;
 use gen_lsp_types::Location;
@@ -30,6 +31,8 @@ pub struct Occurrences {
     pub errors: Vec<Diagnostic>,
     /// The host or the library declares it, or a method that it overrides.
     pub is_built_in: bool,
+    /// No other file can name it, as it is a type parameter or a local other than a function's parameter.
+    pub is_local: bool,
 }
 
 /// What a name means, in terms that are the same in every program.
@@ -145,6 +148,7 @@ impl Search<'_> {
             let (site, meaning) = (site(&analysis, span), meaning(&analysis, entity));
             if site == self.start {
                 self.family.insert(meaning.clone());
+                self.found.is_local = is_local(entity);
             }
             self.mentions.push((site, analysis.document(span.file).clone(), meaning));
         }
@@ -211,6 +215,15 @@ impl Search<'_> {
 
 fn site(analysis: &Analysis, span: Span) -> Site {
     (analysis.key(span.file).clone(), span.start)
+}
+
+fn is_local(entity: &Entity) -> bool {
+    match entity {
+        // A call can name a parameter.
+        Entity::Local { kind, .. } => !matches!(kind, LocalKind::Parameter),
+        Entity::LocalConst(_) | Entity::TypeParameter(..) => true,
+        _ => false,
+    }
 }
 
 fn meaning(analysis: &Analysis, entity: &Entity) -> Meaning {

@@ -29,7 +29,7 @@ pub fn workspace_symbols(workspace: &Workspace, query: &str) -> Vec<SymbolInform
         query.chars().flat_map(char::to_lowercase).all(|wanted| letters.any(|letter| letter == wanted))
     };
     let mut symbols = Vec::new();
-    for document in workspace.files().filter_map(|key| workspace.read(key).ok()) {
+    for document in workspace.files().into_iter().filter_map(|key| workspace.read(key).ok()) {
         let arena = Bump::new();
         let outermost = declarations(&arena, &document.text);
         let items = outermost.iter().flat_map(|outer| {

@@ -85,6 +85,10 @@ fn renamable(target: &Target) -> Result<Occurrences, String> {
     if found.is_built_in {
         return Err(format!("`{}` belongs to the host or the library, so a script cannot rename it", found.name));
     }
+    for (key, _) in found.declarations.iter().filter(|_| !found.is_local) {
+        let refuse = |cause| format!("uses of `{}` could be missed, because {cause}", found.name);
+        target.workspace.check_importers_are_known(key).map_err(refuse)?;
+    }
     if found.all.is_empty() { Err(NO_NAME.into()) } else { Ok(found) }
 }
 

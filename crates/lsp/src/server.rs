@@ -159,6 +159,12 @@ impl Server<'_> {
                     .close(&serde_json::from_value::<lsp::DidCloseTextDocumentParams>(params)?.text_document.uri);
                 self.read_disk();
             }
+            Notice::WorkspaceDidChangeWorkspaceFolders => {
+                let [added, removed] =
+                    ["added", "removed"].map(|list| handshake::listed_folders(&params["event"][list]));
+                self.workspace.change_folders(added, &removed);
+                self.read_disk();
+            }
             Notice::TextDocumentDidSave | Notice::WorkspaceDidChangeWatchedFiles => self.read_disk(),
             _ => {}
         }

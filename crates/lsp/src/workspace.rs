@@ -2,34 +2,41 @@
 //!
 //! A program has one namespace, so a file may use a name that only its importer declares. A file is therefore checked
 //! as part of a whole program, from a *root*: a file that leads to it by imports, and that nothing else imports.
+//!
+//! Links give a file several paths. As in `bps check`, its [`Key`] says which file it is, and its imports start from the
+//! path by which it was reached.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
-use std::{env, fs};
+use std::{fs, io};
 
+use bpvm::internal::{check_table_folder, resolve_import};
+use bpvm::{FileLoader, Loader};
 use bpvm_bytecode::HostApi;
-use bpvm_compiler::{FileCache, Loaded, OUTSIDE_FOLDERS, check_import, check_link, explain_unreadable, is_table};
+use bpvm_compiler::{FileCache, Loaded, check_import, explain_unreadable, is_table};
 use bpvm_grammar::ast::ItemKind;
 use gen_lsp_types::{Position, Uri};
-use walkdir::{DirEntry, WalkDir};
 
 use crate::analysis::Compilers;
 use crate::document::Document;
 use crate::inbox::Cancellation;
+use crate::survey::{MAX_ENTRIES, Survey};
 
-/// An editor may be opened on a home folder, so the search for scripts ends after this many entries in each folder.
-const MAX_ENTRIES: usize = 100_000;
+/// A link to a folder above itself gives a file paths without end, so imports are followed from only this many.
+const MAX_PATHS: usize = 8;
 
 /// Names a file: its canonical path, or its URI if it has no path yet.
 pub type Key = String;
 
 pub struct Workspace {
     folders: Vec<PathBuf>,
-    open: BTreeMap<Key, Rc<Document>>,
-    imports: BTreeMap<Key, Imports>,
+    /// A file is open more than once if the editor has it under several URIs. The last that was edited is last, and counts.
+    open: BTreeMap<Key, Vec<Rc<Document>>>,
+    survey: Survey,
+    known: BTreeMap<Key, KnownFile>,
     /// What [`Workspace::roots`] has found since the imports last changed.
     roots: RefCell<HashMap<Key, Rc<[Key]>>>,
     disk: RefCell<Disk>,
@@ -46,7 +53,7 @@ struct Disk {
     /// Those of the last request. Most will not have changed, and need not be measured again.
     earlier: HashMap<Key, Rc<Document>>,
     /// By the path that an import leads to, before any link in it is followed.
-    keys: HashMap<PathBuf, Key>,
+    keys: HashMap<String, Result<Key, String>>,
 }
 
 /// What a request is about.
@@ -57,16 +64,28 @@ pub struct Target<'w> {
     pub offset: u32,
 }
 
-struct Imports {
-    files: Vec<Key>,
+struct KnownFile {
+    /// Those by which it has been reached. The editor is shown the first.
+    paths: Vec<String>,
+    /// Its imports, as they are written.
+    written: Vec<String>,
+    /// What those lead to from any of its paths.
+    imports: BTreeSet<Key>,
     /// When the file was written, if this comes from the disk.
     modified: Option<SystemTime>,
 }
 
 impl Workspace {
     pub fn new(folders: Vec<PathBuf>, api: HostApi) -> Workspace {
-        let (open, imports, roots, disk, parses, cancellation) = Default::default();
-        Workspace { folders, open, imports, roots, disk, parses, compilers: Compilers::new(api).into(), cancellation }
+        let (open, survey, known, roots, disk, parses, cancellation) = Default::default();
+        let compilers = Compilers::new(api).into();
+        Workspace { folders, open, survey, known, roots, disk, parses, compilers, cancellation }
+    }
+
+    /// It takes effect at the next [scan](Self::scan).
+    pub fn change_folders(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) {
+        self.folders.retain(|folder| !removed.contains(folder) && !added.contains(folder));
+        self.folders.extend(added);
     }
 
     /// Starts on a request, or on the diagnostics. Files are read again from here on.
@@ -83,95 +102,105 @@ impl Workspace {
         if self.cancellation.is_requested() { Err("the request was cancelled".into()) } else { Ok(()) }
     }
 
+    /// Fails if a file that imports this one could well be where the server has not looked.
+    pub fn check_importers_are_known(&self, key: &str) -> Result<(), String> {
+        if let Some(folder) = &self.survey.unfinished {
+            let folder = folder.display();
+            return Err(format!("`{folder}` has more than {MAX_ENTRIES} entries to search: open a smaller folder"));
+        }
+        let paths = self.known.get(key).into_iter().flat_map(|file| &file.paths);
+        let holds_it = |folder: &PathBuf| {
+            Path::new(key).starts_with(key_of_path(folder)) || paths.clone().any(|it| Path::new(it).starts_with(folder))
+        };
+        // Nothing imports a file that has no path, and with no folders the user is editing single files.
+        if !Path::new(key).is_absolute() || self.folders.is_empty() || self.folders.iter().any(holds_it) {
+            return Ok(());
+        }
+        Err(format!("`{}` is outside the workspace: add the folder of its program", self.path(key)))
+    }
+
     /// Takes the editor's text for a file, in place of what is on the disk.
     pub fn edit(&mut self, document: Document) {
         let key = key_of(&document.uri);
-        let files = self.imports_of(&key, &document);
-        if !self.open.contains_key(&key) || self.imports.get(&key).is_none_or(|old| old.files != files) {
-            self.roots.get_mut().clear();
+        let written = self.written_imports(&key, document.text.clone());
+        let had_same_uri = self.open_document(&key).is_some_and(|old| old.uri == document.uri);
+        let has_same_imports = self.known.get(&key).is_some_and(|old| old.written == written);
+        self.close(&document.uri);
+        self.open.entry(key).or_default().push(Rc::new(document));
+        if !(had_same_uri && has_same_imports) {
+            self.follow_imports();
         }
-        self.imports.insert(key.clone(), Imports { files, modified: None });
-        self.open.insert(key, Rc::new(document));
     }
 
+    /// It goes by the URI, since a link may lead elsewhere than when the file was opened.
     pub fn close(&mut self, uri: &Uri) {
-        self.open.remove(&key_of(uri));
-        self.roots.get_mut().clear();
+        self.open.retain(|_, documents| {
+            documents.retain(|document| document.uri != *uri);
+            !documents.is_empty()
+        });
     }
 
     pub fn open_files(&self) -> impl Iterator<Item = &Key> {
         self.open.keys()
     }
 
-    /// The scripts that the last scan found, and the open ones.
-    pub fn files(&self) -> impl Iterator<Item = &Key> {
-        self.imports.keys().filter(|key| !is_table(key))
+    /// The scripts of the workspace, and of the programs that have an open file.
+    pub fn files(&self) -> Vec<&str> {
+        let mut first: Vec<Key> = self.survey.near.iter().map(|path| key_of_path(Path::new(path))).collect();
+        first.extend(self.open.keys().flat_map(|key| self.roots(key).to_vec()));
+        let first = first.iter().filter_map(|key| self.known.get_key_value(key)).map(|(key, _)| key.as_str());
+        reachable(first.collect(), |file| self.imports_of(file)).into_iter().filter(|key| !is_table(key)).collect()
+    }
+
+    /// The path by which the editor knows a file.
+    pub fn path<'a>(&'a self, key: &'a str) -> &'a str {
+        self.known.get(key).and_then(|file| file.paths.first()).map_or(key, String::as_str)
     }
 
     /// The unsaved text of a file, or else the saved. The error is the cause, in words.
     pub fn read(&self, key: &str) -> Result<Rc<Document>, String> {
-        if let Some(document) = self.open.get(key) {
+        if let Some(document) = self.open_document(key) {
             return Ok(document.clone());
         }
         let mut disk = self.disk.borrow_mut();
         if let Some(document) = disk.documents.get(key) {
             return Ok(document.clone());
         }
-        // Reading a pipe or a device could block for ever.
-        if !fs::metadata(key).map_err(|error| error.to_string())?.is_file() {
-            return Err("it is not a file".into());
-        }
-        let text = fs::read_to_string(key).map_err(|error| explain_unreadable(key, error).to_string())?;
-        let document = match disk.earlier.remove(key).filter(|earlier| earlier.text == text) {
-            Some(earlier) => earlier,
-            None => {
-                Rc::new(Document::new(Uri::from_file_path(key).map_err(|()| "its path is not absolute")?, &text, None))
-            }
-        };
+        let text = read_file(key)?;
+        let uri = Uri::from_file_path(self.path(key)).map_err(|()| "its path is not absolute")?;
+        let earlier = disk.earlier.remove(key).filter(|earlier| earlier.text == text && earlier.uri == uri);
+        let document = earlier.unwrap_or_else(|| Rc::new(Document::new(uri, &text, None)));
         disk.documents.insert(key.into(), document.clone());
         Ok(document)
     }
 
-    /// The file that an `import` in `importer` means. The error is the cause, in words.
-    pub fn resolve(&self, importer: &str, path: &str) -> Result<Key, String> {
-        if is_table(path) {
-            return self.resolve_table(importer, path);
+    /// The path and the file that an `import` means, by the rules of the default loader. `importer` is a path too. The error
+    /// is the cause, in words.
+    pub fn resolve(&self, importer: &str, import: &str) -> Result<(String, Key), String> {
+        let path = resolve_import(importer, import);
+        if is_table(import) {
+            // A game may be run from any folder of the workspace, so each counts as the working folder.
+            let mut folders = vec![Path::new(importer).parent().unwrap_or(Path::new("")), Path::new("")];
+            folders.extend(self.folders.iter().map(PathBuf::as_path));
+            self.excuse_unsaved(&path, check_table_folder(Path::new(&path), &folders))?;
+        } else {
+            check_import(import)?;
         }
-        check_import(path)?;
-        let (mut disk, file) = (self.disk.borrow_mut(), Path::new(importer).with_file_name(path));
-        let key = disk.keys.entry(file).or_insert_with_key(|file| key_of_path(file));
-        check_link(path, key)?;
-        Ok(key.clone())
+        let mut disk = self.disk.borrow_mut();
+        let key = disk.keys.entry(path.clone()).or_insert_with(|| {
+            self.excuse_unsaved(&path, FileLoader::new().check_import(&path))?;
+            Ok(key_of_path(Path::new(&path)))
+        });
+        Ok((path, key.clone()?))
     }
 
-    /// Finds the scripts in the workspace's folders and beside the open files, and learns what they import.
+    /// Searches the disk for scripts, and learns what they import.
     pub fn scan(&mut self) {
-        let beside: BTreeSet<&Path> = self.open.keys().filter_map(|key| Path::new(key).parent()).collect();
-        let walks =
-            self.folders.iter().map(WalkDir::new).chain(beside.iter().map(|path| WalkDir::new(path).max_depth(1)));
-        let entries = walks.flat_map(|walk| walk.into_iter().filter_entry(is_searched).take(MAX_ENTRIES).flatten());
-        let scripts = entries.filter(|entry| entry.path().extension() == Some("bps".as_ref()));
-        // A link that is named as a script may lead to a file that is none.
-        let keys = scripts.map(|entry| key_of_path(entry.path())).filter(|key| check_import(key).is_ok());
-        let mut pending: Vec<Key> = keys.chain(self.open.keys().cloned()).collect();
-
-        let mut known = std::mem::take(&mut self.imports);
-        while let Some(key) = pending.pop() {
-            if self.imports.contains_key(&key) {
-                continue;
-            }
-            let modified = fs::metadata(&key).and_then(|metadata| metadata.modified()).ok();
-            let is_current =
-                |old: &Imports| self.open.contains_key(&key) || (modified.is_some() && old.modified == modified);
-            let read = || Some(Imports { files: self.imports_of(&key, &*self.read(&key).ok()?), modified });
-            if let Some(imports) = known.remove(&key).filter(is_current).or_else(read) {
-                pending.extend(imports.files.iter().cloned());
-                self.imports.insert(key, imports);
-            }
-        }
-        self.roots.get_mut().clear();
-        self.parses.get_mut().retain(|key| self.imports.contains_key(key));
-        self.disk.get_mut().earlier.retain(|key, _| self.imports.contains_key(key));
+        let open: Vec<PathBuf> = self.open.values().flatten().filter_map(|document| path_of(&document.uri)).collect();
+        self.survey = Survey::new(&self.folders, &open);
+        self.follow_imports();
+        self.parses.get_mut().retain(|key| self.known.contains_key(key));
+        self.disk.get_mut().earlier.retain(|key, _| self.known.contains_key(key));
     }
 
     /// The root of each program that holds a file, open ones first. There is always at least one.
@@ -179,41 +208,87 @@ impl Workspace {
         self.roots.borrow_mut().entry(key.into()).or_insert_with(|| self.find_roots(key)).clone()
     }
 
-    /// The rule is that of the default loader. A game may be run from any folder of the workspace, so each counts as the
-    /// working directory.
-    fn resolve_table(&self, importer: &str, path: &str) -> Result<Key, String> {
-        let key = key_of_path(&Path::new(importer).with_file_name(path));
-        let own = Path::new(importer).parent().map(PathBuf::from);
-        let mut folders = own.into_iter().chain(self.folders.iter().cloned()).chain(env::current_dir());
-        if !folders.any(|folder| Path::new(&key).starts_with(key_of_path(&folder))) {
-            return Err(OUTSIDE_FOLDERS.into());
-        }
-        check_link(path, &key)?;
-        Ok(key)
+    fn open_document(&self, key: &str) -> Option<&Rc<Document>> {
+        self.open.get(key)?.last()
     }
 
-    fn imports_of(&self, key: &str, document: &Document) -> Vec<Key> {
-        let parsed =
-            self.parses.borrow_mut().parse(Loaded { key: key.into(), path: key.into(), text: document.text.clone() });
+    /// The outcome of a check of the disk, where a file that is only in the editor counts as being there.
+    fn excuse_unsaved(&self, path: &str, outcome: io::Result<()>) -> Result<(), String> {
+        let is_unsaved = || self.open.contains_key(&key_of_path(Path::new(path)));
+        match outcome {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && is_unsaved() => Ok(()),
+            _ => outcome.map_err(|error| error.to_string()),
+        }
+    }
+
+    /// Gets to know the open files, those of the survey, and all that they import.
+    fn follow_imports(&mut self) {
+        let mut pending: VecDeque<(String, Key)> = VecDeque::new();
+        for (key, documents) in &self.open {
+            for document in documents.iter().rev() {
+                let path = path_of(&document.uri).map(|path| path.to_string_lossy().into_owned());
+                pending.push_back((path.unwrap_or_else(|| key.clone()), key.clone()));
+            }
+        }
+        let found = self.survey.near.iter().chain(&self.survey.above);
+        let found = found.map(|path| (path.clone(), key_of_path(Path::new(path))));
+        // A link that is named as a script may lead to a file that is none.
+        pending.extend(found.filter(|(_, key)| check_import(key).is_ok()));
+
+        let (mut earlier, mut known) = (std::mem::take(&mut self.known), BTreeMap::<Key, KnownFile>::new());
+        while let Some((path, key)) = pending.pop_front() {
+            if !known.contains_key(&key) {
+                known.extend(self.get_to_know(&key, earlier.remove(&key)).map(|file| (key.clone(), file)));
+            }
+            let Some(file) = known.get_mut(&key) else { continue };
+            if file.paths.len() < MAX_PATHS && !file.paths.contains(&path) {
+                for imported in file.written.iter().filter_map(|import| self.resolve(&path, import).ok()) {
+                    file.imports.insert(imported.1.clone());
+                    pending.push_back(imported);
+                }
+                file.paths.push(path);
+            }
+        }
+        self.known = known;
+        self.roots.get_mut().clear();
+    }
+
+    /// A file with its written imports, and no paths yet. It is not read again if it is as it was.
+    fn get_to_know(&self, key: &str, earlier: Option<KnownFile>) -> Option<KnownFile> {
+        let (written, modified) = if let Some(document) = self.open_document(key) {
+            (self.written_imports(key, document.text.clone()), None)
+        } else {
+            let modified = fs::metadata(key).and_then(|metadata| metadata.modified()).ok();
+            match earlier.filter(|earlier| modified.is_some() && earlier.modified == modified) {
+                Some(earlier) => (earlier.written, modified),
+                None => (self.written_imports(key, read_file(key).ok()?), modified),
+            }
+        };
+        Some(KnownFile { paths: Vec::new(), written, imports: BTreeSet::new(), modified })
+    }
+
+    fn written_imports(&self, key: &str, text: String) -> Vec<String> {
+        let parsed = self.parses.borrow_mut().parse(Loaded { key: key.into(), path: key.into(), text });
         let paths = parsed.items().filter_map(|(_, item)| match item.kind {
             ItemKind::Import(path, _) => Some(path),
             _ => None,
         });
-        let paths = paths.chain(parsed.parsed().tables.iter().map(|table| table.path));
-        paths.filter_map(|path| self.resolve(key, path).ok()).collect()
+        paths.chain(parsed.parsed().tables.iter().map(|table| table.path)).map(String::from).collect()
+    }
+
+    fn imports_of(&self, key: &str) -> Vec<&str> {
+        self.known.get(key).into_iter().flat_map(|file| &file.imports).map(String::as_str).collect()
     }
 
     fn find_roots(&self, key: &str) -> Rc<[Key]> {
         let mut importers: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for (importer, imports) in &self.imports {
-            for file in &imports.files {
+        for (importer, known) in &self.known {
+            for file in &known.imports {
                 importers.entry(file).or_default().push(importer);
             }
         }
         let upward = |file: &str| importers.get(file).cloned().unwrap_or_default();
-        let downward = |file: &str| {
-            self.imports.get(file).into_iter().flat_map(|imports| &imports.files).map(String::as_str).collect()
-        };
+        let downward = |file: &str| self.imports_of(file);
 
         // Files that import each other in a circle are one program, and any of them serves as its root.
         let mut candidates: Vec<&str> = reachable(vec![key], upward).into_iter().collect();
@@ -257,9 +332,12 @@ fn key_of_path(path: &Path) -> Key {
     path.canonicalize().ok().or_else(unsaved).as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }
 
-fn is_searched(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
-    entry.depth() == 0 || !(name.starts_with('.') || name == "target" || name == "node_modules")
+fn read_file(key: &str) -> Result<String, String> {
+    // Reading a pipe or a device could block for ever.
+    if !fs::metadata(key).map_err(|error| error.to_string())?.is_file() {
+        return Err("it is not a file".into());
+    }
+    FileLoader::new().read(key).map_err(|error| explain_unreadable(key, error).to_string())
 }
 
 fn reachable<'a>(mut pending: Vec<&'a str>, neighbours: impl Fn(&str) -> Vec<&'a str>) -> BTreeSet<&'a str> {

@@ -2,7 +2,10 @@
 
 mod client;
 mod completion;
+mod folders;
 mod incremental;
+#[cfg(unix)]
+mod links;
 mod modules;
 mod navigation;
 mod protocol;
