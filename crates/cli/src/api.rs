@@ -1,6 +1,6 @@
 //! The `--api` flag, which tells a subcommand what a game declares.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bpvm::Vm;
 use bpvm::internal::{self, HostApi};
@@ -14,6 +14,10 @@ pub struct Api {
 }
 
 impl Api {
+    pub fn file(&self) -> Option<&Path> {
+        self.api.as_deref()
+    }
+
     pub fn read(&self) -> bpvm::Result<HostApi> {
         match &self.api {
             Some(path) => internal::read_declarations(path),

@@ -17,6 +17,6 @@ pub struct Lsp {
 impl Lsp {
     pub fn execute(self) -> Outcome {
         let api = || self.api.read().map_err(|error| error.to_string());
-        Ok(bpvm_lsp::serve(Api::built_in()?, &api).map_err(Error::new)?)
+        Ok(bpvm_lsp::serve(Api::built_in()?, &api, self.api.file()).map_err(Error::new)?)
     }
 }

@@ -11,6 +11,7 @@ use bpvm_compiler::model::{Definition, FunctionId, Model};
 use bpvm_compiler::{BodyVersion, Compiler, Diagnostic, Files, Loaded, Loader, Report, load};
 use gen_lsp_types::Location;
 
+use crate::client::Client;
 use crate::document::Document;
 use crate::workspace::{Key, Target, Workspace};
 
@@ -115,6 +116,10 @@ impl<'w> Analysis<'w> {
     /// The program that a request's file is part of.
     pub fn around(target: &Target<'w>, overlay: &Overlay) -> Self {
         Self::of_edited(target.workspace, &target.workspace.roots(&target.key)[0], overlay)
+    }
+
+    pub fn client(&self) -> Client {
+        self.workspace.client
     }
 
     pub fn model(&self) -> &Model {

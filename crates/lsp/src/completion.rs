@@ -8,7 +8,6 @@ use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionList, Completi
 
 use crate::analysis::Analysis;
 use crate::cursor::{Context, Cursor, OpenCall};
-use crate::describe::markdown;
 use crate::question::Reply;
 use crate::signature::signatures;
 use crate::workspace::Target;
@@ -309,7 +308,7 @@ fn item(analysis: &Analysis, entity: &Entity) -> CompletionItem {
     let description = analysis.describe(entity);
     CompletionItem {
         detail: description.code.lines().last().map(String::from),
-        documentation: description.doc.map(|doc| markdown(doc).into()),
+        documentation: description.doc.map(|doc| analysis.client().completion.documentation(doc)),
         ..word(entity.name(analysis.model()), analysis.kind(entity))
     }
 }

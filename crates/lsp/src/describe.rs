@@ -8,7 +8,7 @@ use bpvm_compiler::model::{
 };
 use bpvm_compiler::tree::LocalKind;
 use bpvm_compiler::types::{Ty, TyKind};
-use gen_lsp_types::{CompletionItemKind as Kind, MarkupContent, MarkupKind};
+use gen_lsp_types::CompletionItemKind as Kind;
 
 use crate::analysis::Analysis;
 
@@ -35,10 +35,6 @@ pub struct Parameter {
     pub name: Option<String>,
     /// With its name, type and default.
     pub code: String,
-}
-
-pub fn markdown(value: String) -> MarkupContent {
-    MarkupContent { kind: MarkupKind::Markdown, value }
 }
 
 impl Signature {

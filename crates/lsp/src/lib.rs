@@ -6,6 +6,7 @@
 pub mod search;
 
 mod analysis;
+mod client;
 mod colours;
 mod completion;
 mod cursor;
@@ -25,8 +26,10 @@ mod server;
 mod signature;
 mod survey;
 mod transport;
+mod watching;
 mod workspace;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use bpvm_bytecode::HostApi;
@@ -44,11 +47,11 @@ pub enum Error {
 }
 
 /// Serves one editor on standard input and output, until it says to exit. `built_in` stands in for the host's API until
-/// that has been read.
-pub fn serve(built_in: HostApi, api: ApiSource) -> Result<(), Error> {
+/// that has been read. `api_file` is the file that `api` reads, if there is one, and the editor is asked to watch it.
+pub fn serve(built_in: HostApi, api: ApiSource, api_file: Option<&Path>) -> Result<(), Error> {
     let inbox = Arc::new(Inbox::default());
     let shared = inbox.clone();
     // The thread is never joined, since it may be waiting for input that never comes.
     std::thread::spawn(move || shared.fill(std::iter::from_fn(transport::receive)));
-    server::run(&inbox, built_in, api)
+    server::run(&inbox, built_in, api, api_file)
 }

@@ -6,7 +6,7 @@ use bpvm_grammar::{Bump, parse_file};
 use gen_lsp_types::{Hover, Location};
 
 use crate::analysis::{Analysis, Overlay};
-use crate::describe::markdown;
+use crate::client::Format;
 use crate::occurrences::Occurrences;
 use crate::workspace::Target;
 
@@ -15,9 +15,14 @@ pub fn hover(target: &Target) -> Option<Hover> {
     let (span, entity) = analysis.mention(&target.key, target.offset)?;
     let description = analysis.describe(&entity);
     let owner = description.owner.map(|owner| format!("Declared in {owner}."));
-    let parts = [Some(format!("```bps\n{}\n```", description.code)), owner, description.doc];
+    let format = target.workspace.client.hover;
+    let code = match format {
+        Format::Plain => description.code,
+        Format::Markdown => format!("```bps\n{}\n```", description.code),
+    };
+    let parts = [Some(code), owner, description.doc];
     let text = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
-    Some(Hover::new(markdown(text).into(), Some(target.document.range(span.range()))))
+    Some(Hover::new(format.content(text).into(), Some(target.document.range(span.range()))))
 }
 
 pub fn definition(target: &Target) -> Option<Location> {

@@ -4,8 +4,9 @@ use bpvm_grammar::ast::{
     Binding, Field, Header, Item, ItemKind, Member, MemberKind, Members, ModifierKind, Name, Variant,
 };
 use bpvm_grammar::{Bump, Span, parse_file};
-use gen_lsp_types::{BaseSymbolInformation, DocumentSymbol, SymbolInformation, SymbolKind};
+use gen_lsp_types::{BaseSymbolInformation, DocumentSymbol, DocumentSymbolResponse, SymbolInformation, SymbolKind};
 
+use crate::client::Client;
 use crate::document::Document;
 use crate::workspace::Workspace;
 
@@ -18,8 +19,17 @@ pub struct Declared<'a> {
     pub children: Vec<Declared<'a>>,
 }
 
-pub fn document_symbols(document: &Document) -> Vec<DocumentSymbol> {
-    declarations(&Bump::new(), &document.text).iter().map(|declared| declared.symbol(document)).collect()
+pub fn document_symbols(client: Client, document: &Document) -> DocumentSymbolResponse {
+    let arena = Bump::new();
+    let outermost = declarations(&arena, &document.text);
+    if client.has_nested_symbols {
+        return Vec::from_iter(outermost.iter().map(|declared| declared.symbol(document))).into();
+    }
+    let mut symbols = Vec::new();
+    for declared in &outermost {
+        declared.flatten(document, None, &mut symbols);
+    }
+    symbols.into()
 }
 
 /// The declarations whose names hold the query's letters in order, in any case.
@@ -78,6 +88,15 @@ impl Declared<'_> {
 
     pub fn is_module(&self) -> bool {
         self.kind == SymbolKind::Module
+    }
+
+    /// Lists it and all that it holds, each with the name of what it is in.
+    fn flatten(&self, document: &Document, container: Option<&str>, symbols: &mut Vec<SymbolInformation>) {
+        let about = BaseSymbolInformation::new(self.name.text.into(), self.kind, None, container.map(String::from));
+        symbols.push(SymbolInformation::new(None, document.location(self.span.range()), about));
+        for child in &self.children {
+            child.flatten(document, Some(self.name.text), symbols);
+        }
     }
 
     fn symbol(&self, document: &Document) -> DocumentSymbol {

@@ -1,26 +1,26 @@
 //! The protocol: the loop, and which function answers which message.
 
+use std::path::Path;
+
 use bpvm_bytecode::HostApi;
 use gen_lsp_types::{self as lsp, LspNotificationMethod as Notice, LspRequestMethod as Method};
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
-use serde_json::json;
 
+use crate::client::Client;
 use crate::diagnostics::Published;
 use crate::document::Document;
 use crate::inbox::{Cancellation, Inbox};
 use crate::transport::send;
 use crate::workspace::{Target, Workspace, key_of};
-use crate::{ApiSource, Error, colours, completion, handshake, navigation, outline, rename, signature};
+use crate::{ApiSource, Error, colours, completion, handshake, navigation, outline, rename, signature, watching};
 
-/// The files that end in `.csv` or `.tsv`, in any case.
-const TABLES: &str = "**/*.[cCtT][sS][vV]";
-
-pub fn run(inbox: &Inbox, built_in: HostApi, api: ApiSource) -> Result<(), Error> {
+pub fn run(inbox: &Inbox, built_in: HostApi, api: ApiSource, api_file: Option<&Path>) -> Result<(), Error> {
     let params = handshake::initialize(inbox).ok_or(Error::NoShutdown)?;
-    let can_watch = params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
-    let workspace = Workspace::new(handshake::folders(&params), built_in);
+    let client = Client::new(&params["capabilities"]);
+    let watch_request = client.can_watch.then(|| watching::request(client, api_file));
+    let workspace = Workspace::new(client, handshake::folders(&params), built_in);
     let mut server =
-        Server { api, api_error: None, can_watch, workspace, published: Published::default(), is_stale: false };
+        Server { api, api_error: None, watch_request, workspace, published: Published::default(), is_stale: false };
     let mut is_shut_down = false;
     while let Some(message) = inbox.next() {
         match message {
@@ -56,8 +56,8 @@ struct Server<'a> {
     api: ApiSource<'a>,
     /// The last failure to read the API, which is shown only once.
     api_error: Option<String>,
-    /// The editor can be asked to watch files, and has not been yet.
-    can_watch: bool,
+    /// It may not be sent before the editor says that it is initialized.
+    watch_request: Option<Request>,
     workspace: Workspace,
     published: Published,
     /// The published diagnostics may be out of date.
@@ -109,7 +109,7 @@ impl Server<'_> {
                 rename::rename(&target(params.text_document_position_params)?, &params.new_name).map(Some)
             }),
             Method::TextDocumentDocumentSymbol => reply::<lsp::DocumentSymbolRequest>(request, |params| {
-                Ok(Some(outline::document_symbols(&*read(params.text_document)?).into()))
+                Ok(Some(outline::document_symbols(workspace.client, &*read(params.text_document)?)))
             }),
             Method::WorkspaceSymbol => reply::<lsp::WorkspaceSymbolRequest>(request, |params| {
                 Ok(Some(outline::workspace_symbols(workspace, &params.query).into()))
@@ -130,8 +130,8 @@ impl Server<'_> {
         self.workspace.begin(Cancellation::default());
         match Notice::from(method.as_str()) {
             Notice::Initialized => {
-                if std::mem::take(&mut self.can_watch) {
-                    self.watch_scripts();
+                if let Some(request) = self.watch_request.take() {
+                    send(request);
                 }
                 self.read_disk();
             }
@@ -186,19 +186,6 @@ impl Server<'_> {
                 self.api_error = Some(error);
             }
         }
-    }
-
-    fn watch_scripts(&self) {
-        let registration = json!({
-            "id": "scripts",
-            "method": Notice::WorkspaceDidChangeWatchedFiles.as_str(),
-            "registerOptions": { "watchers": [{ "globPattern": "**/*.bps" }, { "globPattern": TABLES }] },
-        });
-        send(Request::new(
-            0.into(),
-            Method::ClientRegisterCapability.into(),
-            json!({ "registrations": [registration] }),
-        ));
     }
 
     fn show_error(&self, message: String) {

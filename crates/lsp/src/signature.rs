@@ -7,8 +7,9 @@ use bpvm_compiler::types::{Ty, TyKind};
 use gen_lsp_types::{ParameterInformation, SignatureHelp, SignatureInformation};
 
 use crate::analysis::Analysis;
+use crate::client::Client;
 use crate::cursor::{Cursor, OpenCall};
-use crate::describe::{Parameter, Signature, markdown};
+use crate::describe::{Parameter, Signature};
 use crate::document::utf16_length;
 use crate::workspace::Target;
 
@@ -26,7 +27,7 @@ pub fn help(target: &Target) -> Option<SignatureHelp> {
         active_signature: Some(active as u32),
         // The protocol has no way to say "none" that every editor knows, but one past the end shows as none.
         active_parameter: Some((parameter.unwrap_or(parameters.len()) as u32).into()),
-        signatures: signatures.iter().map(information).collect(),
+        signatures: signatures.iter().map(|signature| information(target.workspace.client, signature)).collect(),
     })
 }
 
@@ -73,16 +74,17 @@ fn settable(analysis: &Analysis, member: &Entity) -> Option<Parameter> {
     Some(analysis.variable_parameter(property, member.variable_type(model)?))
 }
 
-fn information(signature: &Signature) -> SignatureInformation {
+fn information(client: Client, signature: &Signature) -> SignatureInformation {
     let mut next = utf16_length(&signature.name) + utf16_length("(");
     let parameters = signature.parameters.iter().map(|parameter| {
         let (start, end) = (next, next + utf16_length(&parameter.code));
         next = end + utf16_length(", ");
-        ParameterInformation::new((start, end).into(), None)
+        let label = if client.has_label_offsets { (start, end).into() } else { parameter.code.clone().into() };
+        ParameterInformation::new(label, None)
     });
     SignatureInformation {
         label: signature.code(),
-        documentation: signature.doc.clone().map(|doc| markdown(doc).into()),
+        documentation: signature.doc.clone().map(|doc| client.signature.documentation(doc)),
         parameters: Some(parameters.collect()),
         active_parameter: None,
     }

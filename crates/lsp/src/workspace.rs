@@ -21,6 +21,7 @@ use bpvm_grammar::ast::ItemKind;
 use gen_lsp_types::{Position, Uri};
 
 use crate::analysis::Compilers;
+use crate::client::Client;
 use crate::document::Document;
 use crate::inbox::Cancellation;
 use crate::survey::{MAX_ENTRIES, Survey};
@@ -32,6 +33,7 @@ const MAX_PATHS: usize = 8;
 pub type Key = String;
 
 pub struct Workspace {
+    pub client: Client,
     folders: Vec<PathBuf>,
     /// A file is open more than once if the editor has it under several URIs. The last that was edited is last, and counts.
     open: BTreeMap<Key, Vec<Rc<Document>>>,
@@ -76,10 +78,10 @@ struct KnownFile {
 }
 
 impl Workspace {
-    pub fn new(folders: Vec<PathBuf>, api: HostApi) -> Workspace {
+    pub fn new(client: Client, folders: Vec<PathBuf>, api: HostApi) -> Workspace {
         let (open, survey, known, roots, disk, parses, cancellation) = Default::default();
         let compilers = Compilers::new(api).into();
-        Workspace { folders, open, survey, known, roots, disk, parses, compilers, cancellation }
+        Workspace { client, folders, open, survey, known, roots, disk, parses, compilers, cancellation }
     }
 
     /// It takes effect at the next [scan](Self::scan).

@@ -1,5 +1,6 @@
 //! The language server, driven over its real protocol.
 
+mod capabilities;
 mod client;
 mod completion;
 mod folders;
