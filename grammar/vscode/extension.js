@@ -8,7 +8,8 @@ let client;
 function start() {
   const settings = workspace.getConfiguration("bps");
   const args = settings.get("api") ? ["lsp", "--api", settings.get("api")] : ["lsp"];
-  const options = { documentSelector: [{ language: "bps" }] };
+  // Other schemes, such as that of the old side of a diff, hold texts whose imports cannot be followed.
+  const options = { documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "bps" })) };
   client = new LanguageClient("bps", "Blueprint script", { command: settings.get("path"), args }, options);
   return client.start();
 }

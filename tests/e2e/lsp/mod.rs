@@ -158,8 +158,9 @@ fn semantic_tokens_know_type_parameters_and_contextual_keywords() {
         coloured.push((&text[start..start + token[2]], token[3]));
     }
     let colours = |word| Vec::from_iter(coloured.iter().filter(|it| it.0 == word).map(|it| it.1));
-    let (keyword, class, function, type_parameter) = (3, 5, 10, 14);
-    assert_eq!(["abstract", "static", "by"].map(colours), [[keyword]; 3]);
+    let (keyword, class, function, variable, type_parameter) = (3, 5, 10, 13, 14);
+    assert_eq!(["abstract", "static"].map(colours), [[keyword]; 2]);
+    assert_eq!(colours("by"), [variable, keyword]);
     assert_eq!(["T", "f", "Set"].map(colours), [vec![type_parameter; 2], vec![function], vec![class]]);
 }
 

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::client::Editor;
+use super::navigation::hover;
 use crate::sandbox::PROGRAM;
 
 /// The text after renaming the name at the cursor, or the refusal.
@@ -127,4 +128,27 @@ fn reaches_files_that_are_not_open() {
     let files: Vec<String> = changes.as_object().unwrap().keys().map(|uri| editor.name(uri)).collect();
     assert_eq!(files, ["a.bps", "b.bps", "unit.bps"]);
     assert_eq!(changes[editor.uri("b.bps")][0]["range"]["start"], json!({ "line": 0, "character": 39 }));
+}
+
+#[test]
+fn parameters_without_a_body_have_hover_definition_and_rename() {
+    let mut editor = Editor::on(&[]);
+    for code in [
+        "class A { fn g() { } event hit(old: int); fn f(same: int) { hit.emit(old: same); } }",
+        "fn g() { } interface I { fn hit(old: int); } class A implements I { fn hit(same: int) { } } fn f(i: I) { i.hit(old: 1); }",
+        "fn g() { } abstract class A { abstract fn hit(old: int = 2); fn f() { hit(old: 1); } }",
+    ] {
+        // The second round edits only a body, which moves the declarations of a model that is kept.
+        for code in [code.to_owned(), code.replace("g() { }", "g() { print(1); }")] {
+            let after = code.replace("old", "neü").replace("same", "old");
+            for (at, _) in code.match_indices("old") {
+                let before = format!("{}§{}", &code[..at], &code[at..]).replace("same", "old");
+                editor.edit(PROGRAM, &before);
+                assert_eq!(hover(&mut editor), "old: int", "{before}");
+                let definition = editor.ask("definition", json!({})).unwrap();
+                assert_eq!(definition["range"]["start"]["character"], code.find("old").unwrap());
+                assert_eq!(rename(&mut editor, &before, "neü").as_ref(), Ok(&after));
+            }
+        }
+    }
 }

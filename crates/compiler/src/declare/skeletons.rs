@@ -13,7 +13,6 @@ use crate::model::{
     Class, ClassId, Definition, Enum, EnumId, Function, FunctionId, Head, Interface, InterfaceId, Parameter, Struct,
     StructId, Variable, VariableId, VariableKind,
 };
-use crate::report::locate;
 use crate::types::Ty;
 
 impl<'a> Declarer<'a, '_> {
@@ -178,7 +177,7 @@ impl<'a> Declarer<'a, '_> {
                 let variable = Variable { ty, ..Variable::new(self.head(name), VariableKind::ParameterDefault) };
                 self.add_variable(variable, Some(Written { file: self.file, owner, ty: None, value: Some(value) }))
             });
-            parameters.push(Parameter { name: name.text.into(), span: None, ty, default });
+            parameters.push(Parameter { name: name.text.into(), span: Some(self.span(name.span)), ty, default });
         }
         self.model[id].parameters = parameters;
     }
@@ -216,9 +215,6 @@ impl<'a> Declarer<'a, '_> {
     fn add_body(&mut self, id: FunctionId, function: &ast::Function<'a>) {
         let (file, position) = (self.file, self.files.parsed(self.file).position_of(function.name.span.start));
         self.bodies.push(WrittenBody { function: id, file, position });
-        for (parameter, written) in self.model[id].parameters.iter_mut().zip(function.parameters) {
-            parameter.span = Some(locate(file, written.name.span));
-        }
     }
 
     /// `main` and tests are called with nothing, by something that expects nothing.

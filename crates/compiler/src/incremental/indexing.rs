@@ -9,7 +9,7 @@ use crate::Report;
 use crate::check::{BodyChecker, Findings, Scope};
 use crate::index::{Answer, Entity, Index};
 use crate::model::{Definition, EnumId, Model, VariableKind};
-use crate::tree::Arena;
+use crate::tree::{Arena, LocalKind};
 
 impl Compiler {
     /// The names in the declarations and bodies that `is_wanted` picks. It is given the span of each name in a
@@ -22,6 +22,14 @@ impl Compiler {
                 model.head(definition).span().filter(|&span| !span.file.is_prelude() && is_wanted(span, None))
             {
                 index.mentions.insert(span, Entity::Declared(definition));
+            }
+        }
+        // No body would list those of an event, an abstract method or a method of an interface.
+        for parameter in model.functions.iter().flat_map(|function| &function.parameters).filter(|it| &*it.name != "_")
+        {
+            if let Some(span) = parameter.span.filter(|&span| !span.file.is_prelude() && is_wanted(span, None)) {
+                let (name, ty) = (parameter.name.clone(), parameter.ty);
+                index.mentions.insert(span, Entity::Local { name, span, ty, kind: LocalKind::Parameter });
             }
         }
         for (name, module) in &model.modules.by_name {

@@ -296,7 +296,7 @@ pub struct Function {
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: Name,
-    /// Where it is declared, if it is a local of a body.
+    /// Where it is declared, unless it is native.
     pub span: Option<Span>,
     pub ty: Ty,
     pub default: Option<VariableId>,
