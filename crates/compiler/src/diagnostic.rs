@@ -2,6 +2,8 @@
 
 use bpvm_bytecode::Span;
 
+use crate::{Change, Fix};
+
 /// An error or a warning.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
@@ -13,6 +15,8 @@ pub struct Diagnostic {
     /// Other places that explain it.
     pub secondary: Vec<Label>,
     pub helps: Vec<String>,
+    /// An edit that mends it, in the file at fault. Few have one, so it is boxed.
+    pub fix: Option<Box<Fix>>,
 }
 
 /// An underlined place. Its message may be empty.
@@ -111,8 +115,8 @@ codes! {
 
 impl Diagnostic {
     pub fn error(code: Code, message: impl Into<String>) -> Self {
-        let (primary, secondary, helps) = Default::default();
-        Self { severity: Severity::Error, code, message: message.into(), primary, secondary, helps }
+        let (primary, secondary, helps, fix) = Default::default();
+        Self { severity: Severity::Error, code, message: message.into(), primary, secondary, helps, fix }
     }
 
     pub fn warning(code: Code, message: impl Into<String>) -> Self {
@@ -133,6 +137,16 @@ impl Diagnostic {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.helps.push(help.into());
         self
+    }
+
+    pub(crate) fn with_fix(self, title: impl Into<String>, span: Span, change: Change) -> Self {
+        Self { fix: Some(Box::new(Fix { title: title.into(), span, change })), ..self }
+    }
+
+    /// Every span in it.
+    pub(crate) fn spans_mut(&mut self) -> impl Iterator<Item = &mut Span> {
+        let labels = self.primary.iter_mut().chain(&mut self.secondary).map(|label| &mut label.span);
+        labels.chain(self.fix.as_mut().map(|fix| &mut fix.span))
     }
 
     pub fn is_error(&self) -> bool {

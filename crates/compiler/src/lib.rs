@@ -24,6 +24,7 @@ mod check;
 mod codegen;
 mod declare;
 mod diagnostic;
+mod fix;
 mod incremental;
 mod load;
 mod render;
@@ -33,6 +34,7 @@ mod table;
 
 use bpvm_bytecode::{HostApi, Program};
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
+pub use fix::{Change, Fix};
 pub use incremental::{BodyVersion, Compiler, Work};
 pub use load::{
     Declaration, FileCache, Files, Loaded, Loader, check_import, check_link, explain_unreadable, imports, load,

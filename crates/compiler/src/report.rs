@@ -7,7 +7,7 @@ use bpvm_bytecode::{FileId, Span};
 use bpvm_grammar::{Parsed, SyntaxErrorKind};
 use hashbrown::HashSet;
 
-use crate::{Code, Diagnostic};
+use crate::{Change, Code, Diagnostic};
 
 /// The most errors, or warnings, in one run.
 const MAX_DIAGNOSTICS: usize = 100;
@@ -154,8 +154,20 @@ impl Report {
 }
 
 impl Diagnostic {
-    /// Adds "did you mean" if one of the candidates is close to `name`.
+    /// Adds "did you mean" if one of the candidates is close to `name`, which is the place at fault.
     pub(crate) fn suggest<'n>(self, name: &str, candidates: impl IntoIterator<Item = &'n str>) -> Self {
+        // A table's cell may have quotes round the name, and then gets no fix.
+        let span = self.span().filter(|span| span.range().len() == name.len());
+        self.suggest_at(span, name, candidates)
+    }
+
+    /// The same for a name that is only a part of the place at fault. The fix needs its span.
+    pub(crate) fn suggest_at<'n>(
+        self,
+        span: Option<Span>,
+        name: &str,
+        candidates: impl IntoIterator<Item = &'n str>,
+    ) -> Self {
         if name.len() > MAX_SUGGESTED_BYTES {
             return self;
         }
@@ -164,8 +176,17 @@ impl Diagnostic {
         let near = candidates.into_iter().filter(|other| *other != name && other.len() <= MAX_SUGGESTED_BYTES);
         let near = near.filter(|other| other.chars().count().abs_diff(length) <= allowed);
         match near.map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other)).min() {
-            Some((distance, other)) if distance <= allowed => self.help(format!("did you mean `{other}`?")),
+            Some((distance, other)) if distance <= allowed => self.did_you_mean(span, other),
             _ => self,
+        }
+    }
+
+    /// Suggests a name in place of the one at `span`.
+    pub(crate) fn did_you_mean(self, span: Option<Span>, name: &str) -> Self {
+        let helped = self.help(format!("did you mean `{name}`?"));
+        match span {
+            Some(span) => helped.with_fix(format!("Change to `{name}`"), span, Change::Replace(name.into())),
+            None => helped,
         }
     }
 

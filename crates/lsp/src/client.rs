@@ -11,6 +11,8 @@ pub struct Client {
     /// A parameter may be given as a range of its signature, and not only as text.
     pub has_label_offsets: bool,
     pub has_nested_symbols: bool,
+    /// It takes a code action with an edit, and not only a command.
+    pub has_code_actions: bool,
     pub can_watch: bool,
     /// It can watch a folder of the server's choice, and not only those of the workspace.
     pub has_relative_patterns: bool,
@@ -35,6 +37,7 @@ impl Client {
             signature: Format::preferred(&signature["documentationFormat"]),
             has_label_offsets: signature["parameterInformation"]["labelOffsetSupport"] == true,
             has_nested_symbols: document["documentSymbol"]["hierarchicalDocumentSymbolSupport"] == true,
+            has_code_actions: document["codeAction"]["codeActionLiteralSupport"].is_object(),
             can_watch: watching["dynamicRegistration"] == true,
             has_relative_patterns: watching["relativePatternSupport"] == true,
         }

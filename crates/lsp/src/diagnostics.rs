@@ -44,7 +44,7 @@ impl Published {
     }
 }
 
-fn convert(analysis: &Analysis, diagnostic: &Diagnostic, range: lsp::Range) -> lsp::Diagnostic {
+pub fn convert(analysis: &Analysis, diagnostic: &Diagnostic, range: lsp::Range) -> lsp::Diagnostic {
     let helps: String = diagnostic.helps.iter().map(|help| format!("\nhelp: {help}")).collect();
     let related = diagnostic.secondary.iter().filter(|label| !label.span.file.is_prelude());
     let related = related

@@ -6,21 +6,26 @@ use gen_lsp_types as lsp;
 use lsp_server::{ErrorCode, Message, Response};
 use serde_json::{Value, json};
 
+use crate::client::Client;
 use crate::colours;
 use crate::inbox::Inbox;
 use crate::transport::send;
 use crate::workspace::path_of;
 
-/// Waits for the request, answers it and gives its parameters. There are none if the editor leaves first.
-pub fn initialize(inbox: &Inbox) -> Option<Value> {
+/// Waits for the request and answers it. It gives the editor and its folders, unless that leaves first.
+pub fn initialize(inbox: &Inbox) -> Option<(Client, Vec<PathBuf>)> {
     loop {
         match inbox.next()? {
             Message::Request(request) => {
                 inbox.note_answered(&request.id);
                 if request.method == "initialize" {
+                    let client = Client::new(&request.params["capabilities"]);
                     let about = json!({ "name": "bps", "version": env!("CARGO_PKG_VERSION") });
-                    send(Response::new_ok(request.id, json!({ "capabilities": capabilities(), "serverInfo": about })));
-                    return Some(request.params);
+                    send(Response::new_ok(
+                        request.id,
+                        json!({ "capabilities": capabilities(client), "serverInfo": about }),
+                    ));
+                    return Some((client, folders(&request.params)));
                 }
                 let message = "the server is not initialized yet".into();
                 send(Response::new_err(request.id, ErrorCode::ServerNotInitialized as i32, message));
@@ -32,7 +37,7 @@ pub fn initialize(inbox: &Inbox) -> Option<Value> {
 }
 
 /// The folders that the editor starts with. The protocol has had three ways to give them, and the newest counts.
-pub fn folders(params: &Value) -> Vec<PathBuf> {
+fn folders(params: &Value) -> Vec<PathBuf> {
     let listed = listed_folders(&params["workspaceFolders"]);
     if !listed.is_empty() {
         return listed;
@@ -51,7 +56,8 @@ fn folder(uri: &Value) -> Option<PathBuf> {
     path_of(&uri.as_str()?.parse().ok()?)
 }
 
-fn capabilities() -> Value {
+fn capabilities(client: Client) -> Value {
+    let fixes = if client.has_code_actions { json!({ "codeActionKinds": ["quickfix"] }) } else { json!(false) };
     json!({
         "textDocumentSync": { "openClose": true, "change": lsp::TextDocumentSyncKind::Full, "save": true },
         "completionProvider": { "triggerCharacters": [".", "@"] },
@@ -63,6 +69,7 @@ fn capabilities() -> Value {
         "documentSymbolProvider": true,
         "workspaceSymbolProvider": true,
         "documentFormattingProvider": true,
+        "codeActionProvider": fixes,
         "renameProvider": { "prepareProvider": true },
         "semanticTokensProvider": { "legend": { "tokenTypes": colours::LEGEND, "tokenModifiers": [] }, "full": true },
     })

@@ -13,6 +13,7 @@ mod cursor;
 mod describe;
 mod diagnostics;
 mod document;
+mod fixes;
 mod handshake;
 mod inbox;
 mod lists;

@@ -6,19 +6,19 @@ use bpvm_bytecode::HostApi;
 use gen_lsp_types::{self as lsp, LspNotificationMethod as Notice, LspRequestMethod as Method};
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 
-use crate::client::Client;
 use crate::diagnostics::Published;
 use crate::document::Document;
 use crate::inbox::{Cancellation, Inbox};
 use crate::transport::send;
 use crate::workspace::{Target, Workspace, key_of};
-use crate::{ApiSource, Error, colours, completion, handshake, navigation, outline, rename, signature, watching};
+use crate::{
+    ApiSource, Error, colours, completion, fixes, handshake, navigation, outline, rename, signature, watching,
+};
 
 pub fn run(inbox: &Inbox, built_in: HostApi, api: ApiSource, api_file: Option<&Path>) -> Result<(), Error> {
-    let params = handshake::initialize(inbox).ok_or(Error::NoShutdown)?;
-    let client = Client::new(&params["capabilities"]);
+    let (client, folders) = handshake::initialize(inbox).ok_or(Error::NoShutdown)?;
     let watch_request = client.can_watch.then(|| watching::request(client, api_file));
-    let workspace = Workspace::new(client, handshake::folders(&params), built_in);
+    let workspace = Workspace::new(client, folders, built_in);
     let mut server =
         Server { api, api_error: None, watch_request, workspace, published: Published::default(), is_stale: false };
     let mut is_shut_down = false;
@@ -107,6 +107,10 @@ impl Server<'_> {
             }),
             Method::TextDocumentRename => reply::<lsp::RenameRequest>(request, |params| {
                 rename::rename(&target(params.text_document_position_params)?, &params.new_name).map(Some)
+            }),
+            Method::TextDocumentCodeAction => reply::<lsp::CodeActionRequest>(request, |params| {
+                let target = Target::new(workspace, &params.text_document.uri, params.range.start)?;
+                Ok(Some(fixes::actions(&target, params.range.end, params.context.only.as_deref())))
             }),
             Method::TextDocumentDocumentSymbol => reply::<lsp::DocumentSymbolRequest>(request, |params| {
                 Ok(Some(outline::document_symbols(workspace.client, &*read(params.text_document)?)))

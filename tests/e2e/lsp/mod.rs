@@ -3,6 +3,7 @@
 mod capabilities;
 mod client;
 mod completion;
+mod fixes;
 mod folders;
 mod incremental;
 #[cfg(unix)]
@@ -200,5 +201,6 @@ fn type_with_requests(source: &str, step: usize) {
         for method in ["completion", "signatureHelp", "hover", "definition", "documentSymbol"] {
             editor.ask(method, json!({})).unwrap();
         }
+        fixes::actions(&mut editor);
     }
 }

@@ -209,7 +209,7 @@ impl<'a> BodyChecker<'a, '_> {
                     unknown.help("did you mean `len()`?")
                 }
                 TyKind::Array(_) if name == "reduce" => unknown.help("did you mean `fold`?"),
-                TyKind::Array(_) if matches!(name, "append" | "add") => unknown.help("did you mean `push`?"),
+                TyKind::Array(_) if matches!(name, "append" | "add") => unknown.did_you_mean(Some(span), "push"),
                 _ => unknown,
             });
         }

@@ -130,7 +130,7 @@ impl<'a> BodyChecker<'a, '_> {
             }));
         }
         if !self.report.ignores(span) {
-            self.check_coverage(subject, &coverage, self.scope.match_expressions > 0);
+            self.check_coverage(written, subject, &coverage, self.scope.match_expressions > 0);
         }
         (subject, arms)
     }

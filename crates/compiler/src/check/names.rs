@@ -260,7 +260,7 @@ impl<'a> BodyChecker<'a, '_> {
         } else if let Some(explained) = self.explain_by_modules(&unknown, name, span, "a value", |_| true) {
             explained
         } else if matches!(name, "null" | "nil") {
-            unknown.help("did you mean `none`?")
+            unknown.did_you_mean(Some(span), "none")
         } else if let Some(owner @ Definition::Enum(_)) = self.scope.owner
             && self.model.member(owner, name).is_some()
         {
@@ -274,7 +274,7 @@ impl<'a> BodyChecker<'a, '_> {
                 "a closure cannot see its own `let`: declare `var {name}: fn(...)` first, and then assign it"
             ))
         } else if name == "this" {
-            unknown.help("did you mean `self`?")
+            unknown.did_you_mean(Some(span), "self")
         } else {
             unknown.suggest(name, declared.chain(built_in.map(|name| -> &str { name })))
         }

@@ -9,10 +9,11 @@ use hashbrown::HashMap;
 use super::names::Operand;
 use super::{BodyChecker, Typed, error};
 use crate::diagnostic::counted;
+use crate::fix::UNWRITTEN;
 use crate::model::Definition;
 use crate::tree::{ExprKind, Literal, LocalId, LocalKind, Pattern};
 use crate::types::{Ty, TyKind};
-use crate::{Code, Diagnostic};
+use crate::{Change, Code, Diagnostic};
 
 /// How many missing cases a message lists.
 const LISTED_CASES: usize = 5;
@@ -121,24 +122,33 @@ impl<'a> BodyChecker<'a, '_> {
         (self.slice(&patterns), self.slice(&bindings))
     }
 
-    pub(super) fn check_coverage(&mut self, subject: Typed<'a>, coverage: &Coverage<'a>, gives_value: bool) {
+    pub(super) fn check_coverage(
+        &mut self,
+        written: &ast::Match<'a>,
+        subject: Typed<'a>,
+        coverage: &Coverage<'a>,
+        gives_value: bool,
+    ) {
         if coverage.all.is_some() || coverage.has_mistakes {
             return;
         }
         let (model, ty) = (self.model, self.model.types.unwrapped(subject.ty));
-        let mut missing: Vec<String> = match model.types[ty] {
+        let mut patterns: Vec<String> = match model.types[ty] {
             TyKind::Error => return,
-            TyKind::Bool => (0..2).filter(|&it| !coverage.has(it)).map(|number| format!("`{}`", number == 1)).collect(),
+            TyKind::Bool => (0..2).filter(|&it| !coverage.has(it)).map(|number| (number == 1).to_string()).collect(),
             TyKind::Enum(id) => {
                 let variants = (0..).zip(&model[id].variants).filter(|&(number, _)| !coverage.has(number));
-                variants.map(|(_, variant)| format!("`{}.{}`", model[id].head.name, variant.name)).collect()
+                variants.map(|(_, variant)| format!("{}.{}", model[id].head.name, variant.name)).collect()
             }
             TyKind::Int if coverage.earlier(Case::Numbers(i64::MIN, i64::MAX)).is_some() => Vec::new(),
-            _ => vec![format!("every {}", self.show(ty))],
+            _ => vec!["_".into()],
         };
         if model.types.is_nullable(subject.ty) && coverage.none.is_none() {
-            missing.push("`none`".into());
+            patterns.push("none".into());
         }
+        let describe =
+            |pattern: &String| if pattern == "_" { format!("every {}", self.show(ty)) } else { format!("`{pattern}`") };
+        let missing: Vec<String> = patterns.iter().map(describe).collect();
         let listed = match missing.len() {
             0 => return,
             1..=LISTED_CASES => missing.join(", "),
@@ -146,7 +156,13 @@ impl<'a> BodyChecker<'a, '_> {
         };
         let refusal = error(Code::NotExhaustive, subject.span, format!("this `match` does not cover {listed}"));
         let rest = if gives_value { "_ => ..." } else { "_ => { }" };
-        self.report.add(refusal.help(format!("add the missing arms, or `{rest}` for the rest")));
+        let refusal = refusal.help(format!("add the missing arms, or `{rest}` for the rest"));
+        // An arm after `_` would never match.
+        patterns.sort_by_key(|pattern| pattern == "_");
+        let lines = patterns.iter().map(|pattern| format!("{pattern} => {UNWRITTEN},")).collect();
+        let needs_comma = written.arms.last().is_some_and(|last| matches!(last.body, ast::Body::Expr(_)));
+        let change = Change::Append { lines, needs_comma };
+        self.report.add(refusal.with_fix("Add the missing arms", self.span(written.subject.span), change));
     }
 
     /// There is none if it is wrong.

@@ -3,13 +3,15 @@
 //! An edit can make the class of a live object abstract, so an abstract method can still be called. It is given a body that fails.
 
 use bpvm_bytecode::{Builtin, Span};
+use bpvm_grammar::ast::{self, MemberKind};
 use hashbrown::HashMap;
 
 use super::{Declarer, Generated, error};
-use crate::Code;
+use crate::fix::UNWRITTEN;
 use crate::model::{ClassId, Definition, FunctionId, Holder};
 use crate::tree::{Body, ExprKind, Literal, Local, LocalKind, Stmt, StmtKind};
 use crate::types::Ty;
+use crate::{Change, Code};
 
 impl<'a> Declarer<'a, '_> {
     pub(super) fn check_abstract_classes(&mut self) {
@@ -27,9 +29,7 @@ impl<'a> Declarer<'a, '_> {
             if model[class].is_abstract {
                 missing.insert(class, [&left[..], &own].concat());
             } else {
-                for method in left {
-                    self.refuse_missing_override(class, method, span);
-                }
+                self.refuse_missing_overrides(class, left, span);
                 self.check_components_are_concrete(class, span);
             }
             for method in own {
@@ -38,14 +38,53 @@ impl<'a> Declarer<'a, '_> {
         }
     }
 
-    fn refuse_missing_override(&mut self, class: ClassId, method: FunctionId, span: Span) {
-        let (class, method) = (&self.model[class].head.name, &self.model[method].head);
-        if !self.report.excuses(&method.name, span) {
+    /// Each method gets an error, and each error a fix that adds them all.
+    fn refuse_missing_overrides(&mut self, class: ClassId, mut methods: Vec<FunctionId>, span: Span) {
+        methods.retain(|&method| !self.report.excuses(&self.model[method].head.name, span));
+        let lines: Vec<String> = methods.iter().map(|&method| self.write_override(class, method)).collect();
+        for method in methods {
+            if self.report.is_full() {
+                return;
+            }
+            let (class, method) = (&self.model[class].head.name, &self.model[method].head);
             let refusal =
                 error(Code::Abstract, span, format!("`{class}` must override the abstract method `{}`", method.name));
             let help = format!("write `override fn {}`, or make `{class}` `abstract` too", method.name);
-            self.report.add(refusal.also_declared(method.span(), "declared here").help(help));
+            let change = Change::Append { lines: lines.clone(), needs_comma: false };
+            let refusal = refusal.also_declared(method.span(), "declared here").help(help);
+            self.report.add(refusal.with_fix("Add the missing methods", span, change));
         }
+    }
+
+    /// The source of an override, with the type arguments that `class` gives its ancestors.
+    fn write_override(&self, class: ClassId, id: FunctionId) -> String {
+        let (model, method) = (&self.model, &self.model[id]);
+        let own = model.own_type(Definition::Class(class)).unwrap_or(Ty::ERROR);
+        let spell = |ty| model.types.lower(model.member_type(own, ty));
+        // Finding them takes a search of the class, which few methods need.
+        let has_defaults = method.parameters.iter().any(|parameter| parameter.default.is_some());
+        let defaults = if has_defaults { self.written_defaults(id).unwrap_or_default() } else { Vec::new() };
+        let mut parameters = Vec::new();
+        for (position, parameter) in method.parameters.iter().enumerate() {
+            let default = defaults.get(position).copied().flatten().map(|text| format!(" = {text}"));
+            parameters.push(format!("{}: {}{}", parameter.name, spell(parameter.ty), default.unwrap_or_default()));
+        }
+        let keyword = if method.is_async { "async fn" } else { "fn" };
+        let result = if method.result == Ty::VOID { String::new() } else { format!(" -> {}", spell(method.result)) };
+        format!("override {keyword} {}({}){result} {{ {UNWRITTEN}; }}", method.head.name, parameters.join(", "))
+    }
+
+    /// The source of each parameter's default, if a script declares the method. A value would not do, as not all have a literal.
+    fn written_defaults(&self, id: FunctionId) -> Option<Vec<Option<&'a str>>> {
+        let Some(Definition::Class(owner)) = self.model[id].owner else { return None };
+        let (&(file, class), name) = (self.pending.classes.get(&owner)?, self.model[id].head.span()?);
+        let function = class.members.iter().find_map(|member| match member.kind {
+            MemberKind::Function(function) if function.name.span.start == name.start => Some(function),
+            _ => None,
+        })?;
+        let text = self.files.parsed(file).source().text();
+        let default = |parameter: &&ast::Parameter| text.get(parameter.default?.span.range());
+        Some(function.parameters.iter().map(default).collect())
     }
 
     /// A component is created with its owner, so only an abstract class can leave the choice of one to its descendants.

@@ -54,7 +54,11 @@ impl<'a> Declarer<'a, '_> {
             let (name, span) = (attribute.name.text, self.span(attribute.span));
             let Some((_, applies_to, form)) = ATTRIBUTES.iter().find(|(known, ..)| *known == name) else {
                 let unknown = error(Code::BadAttribute, span, format!("unknown attribute `@{name}`"));
-                self.report.add(unknown.suggest(name, ATTRIBUTES.map(|(known, ..)| known)));
+                self.report.add(unknown.suggest_at(
+                    Some(self.span(attribute.name.span)),
+                    name,
+                    ATTRIBUTES.map(|(known, ..)| known),
+                ));
                 continue;
             };
             let message = match self.read_attribute(attribute, definition, owner) {

@@ -6,9 +6,9 @@ use bpvm_grammar::ast::{self, ModifierKind};
 use hashbrown::HashSet;
 
 use super::{Declarer, error, spell_cycle};
-use crate::Code;
 use crate::model::{ClassId, Definition, FunctionId};
 use crate::types::{Ty, TyKind};
+use crate::{Change, Code};
 
 /// A class is entered before its descendants and left after them.
 enum Visit {
@@ -244,7 +244,9 @@ impl<'a> Declarer<'a, '_> {
         } else if is_generic[1] {
             refuse(format!("`{name}` is already a method of `{ancestor}`, and an override cannot have type parameters"))
         } else if !says_override {
-            refuse(format!("`{name}` is already a method of `{ancestor}`")).help("add `override` to replace it")
+            refuse(format!("`{name}` is already a method of `{ancestor}`"))
+                .help("add `override` to replace it")
+                .with_fix("Add `override`", span, Change::AddOverride)
         } else if old.is_async && !new.is_async {
             refuse(format!("this override of `{ancestor}.{name}` must be `async`"))
         } else if new.is_async && !old.is_async {

@@ -161,8 +161,8 @@ impl Declarations {
         let span = body.span(&self.files);
         for warning in &outcome.warnings {
             let mut warning = warning.clone();
-            for label in warning.primary.iter_mut().chain(&mut warning.secondary) {
-                label.span = label.span.relative_to(outcome.origin).at(span);
+            for own in warning.spans_mut() {
+                *own = own.relative_to(outcome.origin).at(span);
             }
             report.add(warning);
         }

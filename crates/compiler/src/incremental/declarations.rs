@@ -142,8 +142,8 @@ impl Declarations {
                 *span = moved(*span, shifts);
             }
         }
-        for label in self.warnings.iter_mut().flat_map(|it| it.primary.iter_mut().chain(&mut it.secondary)) {
-            label.span = moved(label.span, shifts);
+        for span in self.warnings.iter_mut().flat_map(Diagnostic::spans_mut) {
+            *span = moved(*span, shifts);
         }
         self.generated.move_spans(shifts);
     }
