@@ -1,10 +1,16 @@
 //! The language server, driven over its real protocol.
 
+mod capabilities;
 mod client;
 mod completion;
+mod fixes;
+mod folders;
 mod incremental;
+#[cfg(unix)]
+mod links;
 mod modules;
 mod navigation;
+mod protocol;
 mod rename;
 mod tables;
 
@@ -153,8 +159,9 @@ fn semantic_tokens_know_type_parameters_and_contextual_keywords() {
         coloured.push((&text[start..start + token[2]], token[3]));
     }
     let colours = |word| Vec::from_iter(coloured.iter().filter(|it| it.0 == word).map(|it| it.1));
-    let (keyword, class, function, type_parameter) = (3, 5, 10, 14);
-    assert_eq!(["abstract", "static", "by"].map(colours), [[keyword]; 3]);
+    let (keyword, class, function, variable, type_parameter) = (3, 5, 10, 13, 14);
+    assert_eq!(["abstract", "static"].map(colours), [[keyword]; 2]);
+    assert_eq!(colours("by"), [variable, keyword]);
     assert_eq!(["T", "f", "Set"].map(colours), [vec![type_parameter; 2], vec![function], vec![class]]);
 }
 
@@ -194,5 +201,6 @@ fn type_with_requests(source: &str, step: usize) {
         for method in ["completion", "signatureHelp", "hover", "definition", "documentSymbol"] {
             editor.ask(method, json!({})).unwrap();
         }
+        fixes::actions(&mut editor);
     }
 }
