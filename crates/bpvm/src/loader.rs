@@ -94,8 +94,10 @@ impl FileLoader {
 
 impl Loader for FileLoader {
     fn read(&mut self, path: &str) -> io::Result<String> {
-        let mut bytes = Vec::new();
-        File::open(self.locate(path)?)?.take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let (file, most) = (File::open(self.locate(path)?)?, SOURCE_BYTES as u64 + 1);
+        // `take` hides the file's size, without which it would be read in many small pieces.
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
+        file.take(most).read_to_end(&mut bytes)?;
         if bytes.len() > SOURCE_BYTES {
             let message = format!("it is larger than the limit of {} MiB", SOURCE_BYTES >> 20);
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));

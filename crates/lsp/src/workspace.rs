@@ -16,7 +16,7 @@ use std::{fs, io};
 use bpvm::internal::{check_table_folder, resolve_import};
 use bpvm::{FileLoader, Loader};
 use bpvm_bytecode::HostApi;
-use bpvm_compiler::{FileCache, Loaded, check_import, explain_unreadable, is_table};
+use bpvm_compiler::{FileCache, Loaded, check_import, check_link, explain_unreadable, is_table};
 use bpvm_grammar::ast::ItemKind;
 use gen_lsp_types::{Position, Uri};
 
@@ -55,7 +55,7 @@ struct Disk {
     /// Those of the last request. Most will not have changed, and need not be measured again.
     earlier: HashMap<Key, Rc<Document>>,
     /// By the path that an import leads to, before any link in it is followed.
-    keys: HashMap<String, Result<Key, String>>,
+    keys: HashMap<String, Key>,
 }
 
 /// What a request is about.
@@ -189,11 +189,10 @@ impl Workspace {
             check_import(import)?;
         }
         let mut disk = self.disk.borrow_mut();
-        let key = disk.keys.entry(path.clone()).or_insert_with(|| {
-            self.excuse_unsaved(&path, FileLoader::new().check_import(&path))?;
-            Ok(key_of_path(Path::new(&path)))
-        });
-        Ok((path, key.clone()?))
+        let key = disk.keys.entry(path.clone()).or_insert_with(|| key_of_path(Path::new(&path)));
+        // The loader also checks that it is a file. Here that waits until it is read, which saves a look at the disk.
+        check_link(&path, key)?;
+        Ok((path, key.clone()))
     }
 
     /// Searches the disk for scripts, and learns what they import.
