@@ -8,7 +8,7 @@ use bevy_ecs::world::DeferredWorld;
 use bevy_math::{Quat, Vec3};
 use bevy_transform::components::Transform;
 use bpvm::define::Accessor;
-use bpvm::{Actor, Builder, Context, Error, Handle, Result, Type};
+use bpvm::{Actor, Builder, ClassRef, Context, Error, Handle, Result, Type};
 
 use crate::ScriptEntity;
 use crate::entity::SpawnedByScript;
@@ -33,7 +33,7 @@ pub struct Behavior {
     #[bpvm(property)]
     pub transform: bpvm::Transform<Vec3, Quat>,
     /// The transform that it and its entity last agreed on.
-    pub(crate) agreed: transforms::Bits,
+    pub(crate) agreed: Transform,
     /// A copy of `own_entity`, which is missing until the two have been linked. Saves hold and map only the property.
     linked: Option<Entity>,
 }
@@ -139,8 +139,7 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let Some(script) = world.get::<Script>(entity).cloned() else { return Ok(()) };
     let transform = world.get::<Transform>(entity).copied().unwrap_or_default();
     let name = world.get::<Name>(entity).map(Name::to_string);
-    let class = cx
-        .find_class::<Behavior>(&present_name(cx, &script.class))
+    let class = find_class(cx, &script.class)
         .map_err(|cause| Error::new(format!("cannot attach `{}` to an entity: {}", script.class, cause.message())))?;
     let mut properties = vec![
         (Behavior::OWN_ENTITY.name(), cx.value(ScriptEntity(entity))?),
@@ -162,13 +161,12 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     Ok(())
 }
 
-/// What a class is called now. The game's code, and its saves, may know it by a name in its `@was`.
-pub(crate) fn present_name(cx: &Context, name: &str) -> String {
-    if cx.find_class::<Behavior>(name).is_ok() {
-        return name.into();
-    }
-    let renamed = cx.classes().find(|class| class.former_names().any(|former| former == name));
-    renamed.as_ref().map_or(name, |class| class.name()).into()
+/// The game's code, and its saves, may know a class by a name in its `@was`.
+pub(crate) fn find_class(cx: &Context, name: &str) -> Result<ClassRef<Behavior>> {
+    cx.find_class(name).or_else(|error| {
+        let renamed = cx.classes().find(|class| class.former_names().any(|former| former == name));
+        cx.find_class(renamed.ok_or(error)?.name())
+    })
 }
 
 /// Gives an entity to each behaviour that a script has created.
@@ -199,7 +197,7 @@ pub(crate) fn relink_after_reload(cx: &mut Context) -> Result<()> {
         query.iter(world).map(|(entity, script, it)| (entity, script.clone(), it.behavior.clone())).collect();
     for (entity, script, behavior) in pairs {
         // The entity stays, since it may hold much else.
-        if behavior.borrow(cx).is_err() && cx.find_class::<Behavior>(&present_name(cx, &script.class)).is_err() {
+        if behavior.borrow(cx).is_err() && find_class(cx, &script.class).is_err() {
             cx.state::<World>()?.entity_mut(entity).remove::<Instance>();
         }
     }
@@ -227,7 +225,7 @@ pub(crate) fn relink_after_restore(cx: &mut Context) -> Result<()> {
 /// A behaviour that is attached or restored starts with its entity's transform, so whatever differs is a script's doing.
 fn note_first_transform(cx: &mut Context, behavior: &Handle<Behavior>, entity: Entity) -> Result<()> {
     let transform = cx.state::<World>()?.get::<Transform>(entity).copied().unwrap_or_default();
-    behavior.borrow_mut(cx)?.agreed = transforms::to_bits(&transform);
+    behavior.borrow_mut(cx)?.agreed = transform;
     Ok(())
 }
 

@@ -15,9 +15,6 @@ use crate::behavior::{Behavior, Instance, behavior_of};
 
 pub type ScriptTransform = bpvm::Transform<Vec3, Quat>;
 
-/// The ten numbers of a transform. Unlike floats they compare quickly, and a NaN equals itself.
-pub type Bits = [u32; 10];
-
 #[inline]
 pub fn to_script(Transform { translation, rotation, scale }: Transform) -> ScriptTransform {
     ScriptTransform { translation, rotation, scale }
@@ -26,21 +23,6 @@ pub fn to_script(Transform { translation, rotation, scale }: Transform) -> Scrip
 #[inline]
 pub fn to_bevy(ScriptTransform { translation, rotation, scale }: ScriptTransform) -> Transform {
     Transform { translation, rotation, scale }
-}
-
-#[inline]
-pub fn to_bits(Transform { translation: t, rotation: r, scale: s }: &Transform) -> Bits {
-    [r.x, r.y, r.z, r.w, t.x, t.y, t.z, s.x, s.y, s.z].map(f32::to_bits)
-}
-
-#[inline]
-fn from_bits(bits: Bits) -> Transform {
-    let numbers = bits.map(f32::from_bits);
-    Transform {
-        rotation: Quat::from_slice(&numbers[..4]),
-        translation: Vec3::from_slice(&numbers[4..7]),
-        scale: Vec3::from_slice(&numbers[7..]),
-    }
 }
 
 /// For the entities whose `Transform` has changed after a tick.
@@ -95,12 +77,12 @@ pub fn assign(cx: &mut Context, entity: ScriptEntity, transform: Transform) -> R
 #[inline(always)]
 fn reconcile(cx: &mut Context, behavior: &Handle<Behavior>, mut component: Mut<'_, Transform>) -> Result<()> {
     let (behavior, actor) = behavior.borrow_with_base(cx)?;
-    if is_position_assigned(behavior, actor) || differ(behavior.agreed, to_bits(&component)) {
+    if is_position_assigned(behavior, actor) || transforms_differ(&behavior.agreed, &component) {
         std::hint::cold_path();
         let new = merged(behavior, actor, &component);
         component.set_if_neq(new);
         agree_on(behavior, actor, *component);
-    } else if differ(behavior.agreed, to_bits(&to_bevy(behavior.transform))) {
+    } else if transforms_differ(&behavior.agreed, &to_bevy(behavior.transform)) {
         // The usual case, in which only the script has changed it.
         *component = to_bevy(behavior.transform);
         note_agreement(behavior, actor);
@@ -111,7 +93,7 @@ fn reconcile(cx: &mut Context, behavior: &Handle<Behavior>, mut component: Mut<'
 /// What the script has changed, and the component's for the rest. Each axis counts by itself, and the rotation as a whole.
 #[inline(never)]
 fn merged(behavior: &Behavior, actor: &Actor, component: &Transform) -> Transform {
-    let (old, by_script) = (from_bits(behavior.agreed), to_bevy(behavior.transform));
+    let (old, by_script) = (behavior.agreed, to_bevy(behavior.transform));
     let position = Vec3::from_array(actor.position.as_vec3().to_array());
     let translation = changed_axes(old.translation, by_script.translation, component.translation);
     let has_turned = differ(by_script.rotation.to_array().map(f32::to_bits), old.rotation.to_array().map(f32::to_bits));
@@ -136,14 +118,23 @@ fn agree_on(behavior: &mut Behavior, actor: &mut Actor, transform: Transform) {
 
 #[inline(always)]
 fn note_agreement(behavior: &mut Behavior, actor: &mut Actor) {
-    behavior.agreed = to_bits(&to_bevy(behavior.transform));
+    behavior.agreed = to_bevy(behavior.transform);
     actor.position = behavior.transform.translation.as_dvec3().to_array().into();
 }
 
 #[inline(always)]
 fn is_position_assigned(behavior: &Behavior, actor: &Actor) -> bool {
-    let agreed = from_bits(behavior.agreed).translation.as_dvec3();
+    let agreed = behavior.agreed.translation.as_dvec3();
     differ(actor.position.to_array().map(f64::to_bits), agreed.to_array().map(f64::to_bits))
+}
+
+/// It compares bits, which is quicker than comparing floats, and by which a NaN equals itself.
+#[inline(always)]
+fn transforms_differ(a: &Transform, b: &Transform) -> bool {
+    let bits = |Transform { translation: t, rotation: r, scale: s }: &Transform| {
+        [r.x, r.y, r.z, r.w, t.x, t.y, t.z, s.x, s.y, s.z].map(f32::to_bits)
+    };
+    differ(bits(a), bits(b))
 }
 
 /// `!=` on arrays calls `memcmp`, which takes several times as long.

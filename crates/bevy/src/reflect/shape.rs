@@ -48,8 +48,6 @@ pub struct Record {
     pub members: Vec<Member>,
     /// The names of the reflected fields that cannot cross.
     unseen: Vec<String>,
-    /// Whether a script's value has all that is needed to make one.
-    is_whole: bool,
 }
 
 /// A field that scripts can see.
@@ -145,7 +143,7 @@ impl Shape {
     }
 
     fn is_whole(&self) -> bool {
-        !matches!(self, Self::Struct(_, record) if !record.is_whole)
+        !matches!(self, Self::Struct(_, record) if !record.is_whole())
     }
 
     /// The paths of the reflected fields that cannot cross. Only a struct's can be left out.
@@ -219,12 +217,9 @@ impl Record {
         fields: impl Iterator<Item = Described>,
         outer: &mut Vec<TypeId>,
     ) -> Self {
-        let mut record =
-            Self { name, doc: doc_text(doc), form, members: Vec::new(), unseen: Vec::new(), is_whole: true };
+        let mut record = Self { name, doc: doc_text(doc), form, members: Vec::new(), unseen: Vec::new() };
         for (position, (name, doc, info)) in fields.enumerate() {
-            let shape = info.and_then(|info| Shape::of(info, outer));
-            record.is_whole &= shape.as_ref().is_some_and(|shape| shape.is_whole());
-            match shape {
+            match info.and_then(|info| Shape::of(info, outer)) {
                 Some(shape) => record.members.push(Member { name, doc: doc_text(doc), position, shape }),
                 None => record.unseen.push(name),
             }
@@ -238,8 +233,13 @@ impl Record {
         record
     }
 
+    /// Whether a script's value has all that is needed to make one.
+    fn is_whole(&self) -> bool {
+        self.unseen.is_empty() && self.members.iter().all(|member| member.shape.is_whole())
+    }
+
     fn whole(self) -> Option<Self> {
-        self.is_whole.then_some(self)
+        self.is_whole().then_some(self)
     }
 }
 

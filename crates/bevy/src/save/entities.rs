@@ -7,11 +7,11 @@ use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
-use bpvm::{Context, Error, Result};
+use bpvm::{Class, Context, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::hierarchy::{Place, places_among_siblings, release_descendants, restore_places};
-use crate::behavior::{behavior_of, present_name};
+use crate::behavior::{behavior_of, find_class};
 use crate::entity::SpawnedByScript;
 use crate::{Script, ScriptEntity};
 
@@ -92,9 +92,12 @@ impl SavedEntities {
 
     /// Gives each class the name that it has now.
     pub fn rename_classes(&mut self, cx: &Context) {
-        let mut names: HashMap<String, String> = HashMap::new();
-        for class in self.described.iter_mut().filter_map(|it| it.class.as_mut()) {
-            *class = names.entry(class.clone()).or_insert_with(|| present_name(cx, class)).clone();
+        let mut present: HashMap<String, Option<Class>> = HashMap::new();
+        for name in self.described.iter_mut().filter_map(|it| it.class.as_mut()) {
+            let find = || find_class(cx, name).and_then(|class| class.get(cx)).ok();
+            if let Some(class) = present.entry(name.clone()).or_insert_with(find) {
+                *name = class.name().into();
+            }
         }
     }
 

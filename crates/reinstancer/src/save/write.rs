@@ -6,7 +6,7 @@
 use std::io::Write;
 use std::rc::Rc;
 
-use bpvm_object::{Class, Object, ParkedKey, Property, Value};
+use bpvm_object::{Class, Object, Property, Value};
 use bpvm_vm::{Machine, TaskState, World};
 use hashbrown::HashSet;
 
@@ -204,7 +204,7 @@ impl<'h> Encoder<'_, 'h> {
         self.parked_hidden_fields(&parked.values)?;
         self.out.optional_entry("pins", heap.pinned(object.pins()))?;
         self.out.optional_key("parked")?;
-        let others = parked.values.iter().filter(|parked| !matches!(parked.key, ParkedKey::HiddenField(_)));
+        let others = parked.values.iter().filter(|parked| !parked.key.is_hosts_own());
         self.list(others, Self::parked_value)?;
         self.out.end()
     }
