@@ -140,7 +140,7 @@ fn attach(cx: &mut Context, entity: Entity) -> Result<()> {
     let transform = world.get::<Transform>(entity).copied().unwrap_or_default();
     let name = world.get::<Name>(entity).map(Name::to_string);
     let class = find_class(cx, &script.class)
-        .map_err(|cause| Error::new(format!("cannot attach `{}` to an entity: {}", script.class, cause.message())))?;
+        .map_err(|cause| cause.context(format_args!("cannot attach `{}` to an entity", script.class)))?;
     let mut properties = vec![
         (Behavior::OWN_ENTITY.name(), cx.value(ScriptEntity(entity))?),
         ("transform", cx.value(transforms::to_script(transform))?),

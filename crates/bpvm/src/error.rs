@@ -94,6 +94,13 @@ impl Error {
         cause.into().downcast::<Self>().map_or_else(|cause| Self::with_cause(cause.to_string(), cause), |own| *own)
     }
 
+    /// Says what was being done, in front of the message. The kind stays, so a conversion that lacked memory is still retried.
+    #[cold]
+    pub fn context(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
     /// What sort of error it is.
     pub fn kind(&self) -> ErrorKind {
         match (self.detail(), self.0.kind) {
@@ -242,11 +249,8 @@ impl Error {
 
     /// Says what was being done, in front of the message of a type error.
     #[cold]
-    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
-        if self.kind() == ErrorKind::Type {
-            self.0.message = format!("{subject}: {}", self.0.message);
-        }
-        self
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        if self.kind() == ErrorKind::Type { self.context(subject) } else { self }
     }
 
     pub(crate) fn detail(&self) -> Option<&Detail> {

@@ -114,7 +114,7 @@ impl Shape {
 impl Record {
     fn read(&self, mut fields: FieldReader<'_>) -> Result<Vec<Dynamic>> {
         let read =
-            |member: &Member| member.shape.read(fields.next_field()?).map_err(|error| self.in_field(member, &error));
+            |member: &Member| member.shape.read(fields.next_field()?).map_err(|error| self.in_field(member, error));
         let values = self.members.iter().map(read).collect::<Result<_>>()?;
         fields.finish()?;
         Ok(values)
@@ -127,13 +127,13 @@ impl Record {
     fn write<'h>(&self, copy: &dyn PartialReflect, mut fields: FieldWriter<'h>) -> Result<Built<'h>> {
         for (position, member) in self.members.iter().enumerate() {
             let written = fields.write_with(|target| member.shape.write(field_at(copy, position)?, target));
-            written.map_err(|error| self.in_field(member, &error))?;
+            written.map_err(|error| self.in_field(member, error))?;
         }
         fields.finish()
     }
 
-    fn in_field(&self, member: &Member, error: &Error) -> Error {
-        Error::new(format!("in `{}.{}`: {}", self.name, member.name, error.message()))
+    fn in_field(&self, member: &Member, error: Error) -> Error {
+        error.context(format_args!("in `{}.{}`", self.name, member.name))
     }
 
     fn by_name(&self, values: Vec<Dynamic>) -> DynamicStruct {

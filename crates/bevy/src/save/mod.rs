@@ -126,12 +126,7 @@ fn gather(cx: &mut Context, exposed: &mut [Exposed], entities: &SavedEntities) -
             Kind::Component { get, .. } => {
                 for entity in entities.described() {
                     let refuse = |cause: Error| {
-                        Error::new(format!(
-                            "cannot save the `{}` of {}: {}",
-                            it.name,
-                            entities.label(entity.0),
-                            cause.message()
-                        ))
+                        cause.context(format_args!("cannot save the `{}` of {}", it.name, entities.label(entity.0)))
                     };
                     values.push(saved(Some(entity), get(cx, entity.0).map_err(refuse)?));
                 }

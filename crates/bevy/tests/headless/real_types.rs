@@ -151,3 +151,22 @@ fn tuples_arrays_sets_and_characters_cross_and_are_saved() {
     let error = save(game.world()).unwrap_err();
     assert!(error.message().contains("the `Everyday` of the entity `it`: in `Everyday.seed`"), "{error}");
 }
+
+#[derive(Component, Reflect, Default)]
+#[reflect(Default)]
+struct Book {
+    text: String,
+}
+
+#[test]
+fn garbage_is_collected_when_a_field_does_not_fit_in_the_heap() {
+    let source = r#"fn read_book() -> int { return (Entity.named("it").book ?? Book()).text.len(); }"#;
+    let plugin = plugin().component::<Book>().configure(|builder| builder.heap_limit(1_000_000));
+    let mut game = Game::new(plugin, source);
+    let entity = game.world().spawn(Name::new("it")).id();
+    // The first text leaves too little garbage to start a collection, and too much for the second to fit.
+    for length in [200_000, 850_000] {
+        game.world().entity_mut(entity).insert(Book { text: "a".repeat(length) });
+        assert_eq!(game.call::<usize>("read_book"), length);
+    }
+}
