@@ -35,6 +35,12 @@ pub fn without_cache(mut builder: Builder) -> Builder {
     builder
 }
 
+/// Makes the VM link its code as it does for a debugger, with none attached.
+pub fn linked_for_debugging(mut builder: Builder) -> Builder {
+    builder.config.is_debugged = true;
+    builder
+}
+
 /// Makes the VM have a host's declarations and none of its code. A call of one of its natives fails with an error that [`needs_host`].
 pub fn with_stand_in(mut builder: Builder, api: HostApi) -> Builder {
     builder.registry.stand_in = Some(api);

@@ -14,6 +14,7 @@ pub mod builtin;
 mod closure;
 mod closure_outline;
 mod constant;
+mod debug_info;
 pub mod disasm;
 mod field_path;
 mod format;
@@ -41,6 +42,7 @@ pub use builtin::{Builtin, BuiltinInfo, Fact, Shape, SideEffect};
 pub use closure::{Capture, ClosureDef, ClosureRole, ClosureSite};
 pub use closure_outline::{CaptureOutline, ClosureOrigin, ClosureOutline, MakerOutline};
 pub use constant::{Constant, FunctionConstant, Quoted, StructConstant};
+pub use debug_info::{DebugInfo, LocalScope, StopPoint};
 pub use field_path::FieldPath;
 pub use format::{Align, FormatSpec, Notation};
 pub use instr::{

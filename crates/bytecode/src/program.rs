@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Awaits, Capture, ClosureDef, ClosureRole, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature,
-    Sources, Span, Symbol, SymbolKind, Type, hidden_name,
+    Awaits, Capture, ClosureDef, ClosureRole, ClosureSite, Constant, DebugInfo, FieldPath, Instr, Name, RelativeSpan,
+    Signature, Sources, Span, Symbol, SymbolKind, Type, hidden_name,
 };
 
 /// Everything that a set of files declares.
@@ -267,6 +267,7 @@ pub struct Bytecode {
     pub awaits: Awaits,
     /// The closures that it makes, in source order. Those inside them are listed in their own code.
     pub closures: Vec<ClosureSite>,
+    pub debug: DebugInfo,
 }
 
 /// Holds one whole value of one type for the life of the call.
@@ -462,6 +463,7 @@ impl Bytecode {
             || self.instrs == other.instrs
                 && self.registers == other.registers
                 && self.awaits.is_same_apart_from_spans(&other.awaits)
+                && self.debug.is_same_apart_from_spans(&other.debug)
                 && self
                     .closures
                     .iter()
@@ -475,6 +477,7 @@ impl Bytecode {
             .chain(self.awaits.boundaries.iter_mut().map(|boundary| &mut boundary.span))
             .chain(self.awaits.statements.iter_mut().map(|statement| &mut statement.head))
             .chain(self.closures.iter_mut().map(|closure| &mut closure.span))
+            .chain(self.debug.stops.iter_mut().map(|stop| &mut stop.span))
     }
 }
 

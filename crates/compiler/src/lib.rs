@@ -24,6 +24,7 @@ mod check;
 mod codegen;
 mod declare;
 mod diagnostic;
+mod evaluation;
 mod fix;
 mod incremental;
 mod load;
@@ -34,6 +35,7 @@ mod table;
 
 use bpvm_bytecode::{HostApi, Program};
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
+pub use evaluation::{Evaluation, ProgramInput};
 pub use fix::{Change, Fix};
 pub use incremental::{BodyVersion, Compiler, Work};
 pub use load::{

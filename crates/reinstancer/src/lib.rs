@@ -33,6 +33,7 @@ use std::sync::Arc;
 pub use apply::{Applied, Outcome, Prepared, prepare};
 use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
+pub use plan::statements::pair_statements;
 pub use plan::{
     Change, Edit, Names, Options, Plan, Relatives, ScopedName, Synonyms, pair, prelude_name, split_member,
     surviving_type,

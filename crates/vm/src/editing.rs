@@ -33,6 +33,7 @@ impl Machine {
         if self.is_running() {
             return Err(Error::new(ErrorKind::Busy, "the program cannot change while a script call is running"));
         }
+        self.prepare_debugger_for_edit();
         if self.has_code_to_drop {
             self.drop_linked_code();
         }

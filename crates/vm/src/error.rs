@@ -30,6 +30,8 @@ pub struct ErrorDetails {
     pub task: Option<Root>,
     /// Set if the fuel that ran out was only that of [one turn](crate::Config::turn_fuel), which is now over.
     pub(crate) is_past: bool,
+    /// Set once a debugger has been told of it, so that it does not stop again in each native that passes it on.
+    pub(crate) is_observed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,9 +61,20 @@ pub struct TraceFrame {
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        let (message, (trace, sources, cause, others, object, task, is_past)) =
+        let (message, (trace, sources, cause, others, object, task, is_past, is_observed)) =
             (message.to_string(), Default::default());
-        Self(Box::new(ErrorDetails { kind, message, trace, sources, cause, others, object, task, is_past }))
+        Self(Box::new(ErrorDetails {
+            kind,
+            message,
+            trace,
+            sources,
+            cause,
+            others,
+            object,
+            task,
+            is_past,
+            is_observed,
+        }))
     }
 
     #[cold]

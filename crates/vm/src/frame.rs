@@ -53,6 +53,7 @@ impl Machine {
     /// Runs one frame to its end, and returns every error in it. Only an error that
     /// [stops everything](Error::stops_everything) cuts it short.
     pub fn step(&mut self, dt: f64) -> Vec<Error> {
+        self.serve_observer();
         self.logging(|machine, on_error| machine.whole_frame(dt, on_error))
     }
 
@@ -60,6 +61,7 @@ impl Machine {
     pub fn advance_clock(&mut self, dt: f64) -> Result<(), Error> {
         Self::check_dt(dt)?;
         self.check_outside_frame()?;
+        self.serve_observer();
         if !self.world.has_quit {
             self.move_clock(dt);
         }

@@ -9,6 +9,7 @@
 mod class_index;
 mod components;
 mod containment;
+mod debugging;
 mod editing;
 mod error;
 #[allow(unsafe_code)]
@@ -29,17 +30,19 @@ mod turn_fuel;
 mod world;
 
 pub use components::Unconstructed;
+pub use debugging::{Event, Observer};
 pub use editing::{Editing, ReloadWork};
 pub use error::{Error, ErrorDetails, ErrorKind, TraceFrame};
 pub use exec::IS_THREADED;
 pub use exec::inbound::{Arguments, Target};
+pub use exec::inspection::{CallId, RunningCall};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
 pub use machine::{Config, FormerNames, Machine, NativeFunctions, Output};
 pub use members::{find_declaration, find_method, find_property, widen};
 pub use meter::Interrupt;
 pub use random::Random;
 pub use tasks::{
-    Arm, AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, TaskSelection, TaskState, Tasks,
-    WaitingCall, WaitingTask, is_task,
+    Arm, AwaitSite, Awaiting, Calls, History, LastRun, Stall, SuspendedAt, TaskId, TaskList, TaskSelection, TaskState,
+    Tasks, WaitingCall, WaitingTask, is_task,
 };
 pub use world::{Turn, World};

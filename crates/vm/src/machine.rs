@@ -10,6 +10,7 @@ use bpvm_object::{Effort, Heap, Natives, Root, Selector, Stress, TypeId};
 use hashbrown::HashMap;
 
 use crate::containment::ErrorLog;
+use crate::debugging::Debugging;
 use crate::exec::stack::Stack;
 use crate::link::CodeCache;
 use crate::meter::Meter;
@@ -26,6 +27,8 @@ pub struct Config {
     pub call_depth: usize,
     /// Without it, every property access and call walks the class chain by name, and nothing is optimised.
     pub cache: bool,
+    /// Whether it starts with [debugging](Machine::set_debugged) on.
+    pub is_debugged: bool,
     pub stress: Stress,
     pub seed: u64,
     /// What `args()` gives.
@@ -63,6 +66,7 @@ pub struct Machine {
     pub(crate) error_log: Option<Box<ErrorLog>>,
     /// [`Machine::drop_linked_code`] was called while a script was running, so the next edit has to do it.
     pub(crate) has_code_to_drop: bool,
+    pub(crate) debugging: Debugging,
     pub reload_work: ReloadWork,
     /// Reloads keep these while anything is parked or stalled, as that may name an instance of a generic by them.
     pub former_names: FormerNames,
@@ -81,6 +85,7 @@ impl Default for Config {
             heap_bytes: usize::try_from(limits::HEAP_BYTES).unwrap_or(usize::MAX),
             call_depth: limits::CALL_DEPTH,
             cache: true,
+            is_debugged: false,
             stress: Stress::Off,
             seed: 0,
             args: Vec::new(),
@@ -117,6 +122,7 @@ impl Machine {
             scratch: String::new(),
             error_log: None,
             has_code_to_drop: false,
+            debugging: Debugging::default(),
             reload_work: ReloadWork::default(),
             former_names: FormerNames::new(),
             output: Output::Stream(Box::new(io::stdout())),
@@ -129,6 +135,7 @@ impl Machine {
             functions,
         };
         machine.set_fuel(machine.config.fuel);
+        machine.set_debugged(machine.config.is_debugged);
         Ok(machine)
     }
 

@@ -105,7 +105,13 @@ impl Machine {
                 let setter = method(heap, target.class().id, &setter)?;
                 self.call_found(object, setter, std::slice::from_ref(value))?;
             }
-            None => target.block()?.set(property, &widened)?,
+            None => {
+                target.block()?.set(property, &widened)?;
+                if self.is_debugged() {
+                    let (word, name) = (target.word(), property.name().clone());
+                    self.observe_write(word, &name);
+                }
+            }
         }
         self.pin(Some(object), &[name]);
         Ok(())

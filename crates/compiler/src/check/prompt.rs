@@ -5,7 +5,7 @@ use bpvm_grammar::ast::{self, Entry};
 
 use super::BodyChecker;
 use super::names::Operand;
-use crate::tree::{Body, Stmt, StmtKind, Typed};
+use crate::tree::{Body, LocalKind, Stmt, StmtKind, Typed};
 use crate::types::Ty;
 
 impl<'a> BodyChecker<'a, '_> {
@@ -43,6 +43,34 @@ impl<'a> BodyChecker<'a, '_> {
         };
         let value = if value.ty == Ty::NONE { self.convert(value, Ty::ANY) } else { value };
         self.giving(value, expr)
+    }
+
+    /// Gives a body that runs an input in a debugger, and the type of its value. Each local is in a cell, so that the debugger
+    /// can see what is assigned to it.
+    pub(crate) fn evaluation(
+        &mut self,
+        input: ast::Input<'a>,
+        locals: &[(&'a str, Ty)],
+        expected: Option<Ty>,
+    ) -> (Body<'a>, Ty) {
+        let nowhere = bpvm_grammar::Span::default();
+        if let Some(ty) = self.scope.receiver {
+            self.declare_local("self", self.span(nowhere), ty, LocalKind::Receiver { mutable: false });
+        }
+        for &(name, ty) in locals {
+            let id = self.declare_local(name, self.span(nowhere), ty, LocalKind::Var);
+            self.scope.local(id).is_shared = true;
+        }
+        let statements = if input.entries.is_empty() { &[] } else { self.input_statements(input.entries).block };
+        let (body, ty) = match (input.value, expected) {
+            (Some(value), None) => self.last_value(value),
+            (Some(value), Some(ty)) => {
+                let checked = self.check(value, ty);
+                (self.giving(checked, value).0, ty)
+            }
+            (None, _) => (self.finish_body(&[], nowhere), Ty::VOID),
+        };
+        (Body { block: self.slice(&[statements, body.block].concat()), ..body }, ty)
     }
 
     fn giving(&mut self, value: Typed<'a>, written: &ast::Expr<'a>) -> (Body<'a>, Ty) {

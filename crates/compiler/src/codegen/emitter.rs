@@ -55,6 +55,8 @@ pub(super) struct Emitter<'m, 'a> {
     pub is_typed_in: bool,
     /// The last of the kept locals that are in scope.
     pub scope: Option<u32>,
+    /// The positions in the debug info of the locals that are in scope.
+    pub shown_locals: Vec<usize>,
     /// How many statements the next one is inside.
     pub depth: usize,
     /// Until the body is finished, a [`Label`] is a position here.
@@ -124,6 +126,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             statement: None,
             at: body.end,
             scope: None,
+            shown_locals: Vec::new(),
             depth: 0,
             code,
             labels: Vec::new(),
@@ -131,6 +134,10 @@ impl<'m, 'a> Emitter<'m, 'a> {
         body.constant_makers.iter().for_each(|maker| unit.add_maker(maker));
         emitter.add_local_registers(emitter.passed_locals(function), captures);
         emitter.keep_parameters(function, captures);
+        let arguments = emitter.passed_locals(function).map(|position| LocalId(position as u32));
+        for id in arguments.chain(captures.iter().map(|&(id, _)| id)) {
+            emitter.show_local(id);
+        }
         emitter.block(body.block, |emitter| {
             if let Some(locals) = gives {
                 let values = locals.iter().map(|&local| emitter.register(local)).collect();
@@ -141,6 +148,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             }
         });
         emitter.end_path(body.end);
+        emitter.hide_locals(0);
         let Self { mut code, labels, .. } = emitter;
         for label in code.instrs.iter_mut().flat_map(Instr::targets_mut) {
             label.0 = labels[label.0 as usize].position;

@@ -15,19 +15,30 @@ pub(super) struct Range<'a> {
 }
 
 impl<'a> Emitter<'_, 'a> {
-    pub(super) fn while_loop(&mut self, opened: Opened, branch: &Branch<'a>) {
+    pub(super) fn while_loop(&mut self, opened: Opened, head: Span, branch: &Branch<'a>) {
         let (span, body) = (branch.condition.span, branch.body);
         if let ExprKind::Literal(Literal::Bool(true)) = branch.condition.kind {
             let labels = self.loop_labels();
-            return self.run_loop(opened, labels, body, |emitter, target| emitter.emit(Instr::Jump { target }, span));
+            // The statement's own stop is at the start of the body, so each turn comes to it.
+            return self
+                .run_loop(opened, labels, &[], body, |emitter, target| emitter.emit(Instr::Jump { target }, span));
         }
         if let Some(binding) = branch.binding {
             self.keep_local(binding, None);
         }
-        self.tested_loop(opened, body, span, |emitter, body| emitter.test_branch(branch, true, body));
+        self.tested_loop(opened, head, branch.binding.as_slice(), body, span, |emitter, body| {
+            emitter.test_branch(branch, true, body)
+        });
     }
 
-    pub(super) fn range_loop(&mut self, opened: Opened, variable: LocalId, range: Range<'a>, body: Block<'a>) {
+    pub(super) fn range_loop(
+        &mut self,
+        opened: Opened,
+        head: Span,
+        variable: LocalId,
+        range: Range<'a>,
+        body: Block<'a>,
+    ) {
         let Range { start, end: bound, inclusive, step: stride } = range;
         let (counter, span) = (self.register(variable), Span { end: stride.unwrap_or(bound).span.end, ..start.span });
         self.compute(start, counter);
@@ -58,7 +69,10 @@ impl<'a> Emitter<'_, 'a> {
             }
             Some((step, stride)) => self.by_sign_of_step(step, stride.span, skip_unless),
         }
-        self.run_loop(opened, labels, body, |emitter, body| {
+        let shown = self.shown_locals.len();
+        self.show_local(variable);
+        self.run_loop(opened, labels, &[], body, |emitter, body| {
+            emitter.note_stop(head, None);
             let instr = match step {
                 Some(step) => Instr::NextStep { counter, end, step, inclusive, body },
                 None if inclusive => Instr::NextIntInclusive { counter, last: end, body },
@@ -66,11 +80,13 @@ impl<'a> Emitter<'_, 'a> {
             };
             emitter.emit(instr, span);
         });
+        self.hide_locals(shown);
     }
 
     pub(super) fn array_loop(
         &mut self,
         opened: Opened,
+        head: Span,
         position: Option<LocalId>,
         element: LocalId,
         source: &'a Expr<'a>,
@@ -91,8 +107,9 @@ impl<'a> Emitter<'_, 'a> {
         }
         self.emit(Instr::BeginElements { index, array }, span);
         self.array_loops.push(index);
+        let variables: &[LocalId] = if let Some(position) = position { &[position, element] } else { &[element] };
         let (dst, position) = (self.register(element), position.map(|position| self.register(position)));
-        self.tested_loop(opened, body, span, |emitter, body| {
+        self.tested_loop(opened, head, variables, body, span, |emitter, body| {
             emitter.emit(Instr::NextElement { dst, position, array, index, body }, span)
         });
         self.array_loops.pop();
@@ -102,6 +119,7 @@ impl<'a> Emitter<'_, 'a> {
     pub(super) fn map_loop(
         &mut self,
         opened: Opened,
+        head: Span,
         [key, value]: [LocalId; 2],
         source: &'a Expr<'a>,
         body: Block<'a>,
@@ -112,9 +130,10 @@ impl<'a> Emitter<'_, 'a> {
         self.keep(stamp, key, Some(LoopPart::Changed), Role::Variable, None);
         self.keep_local(key, None);
         self.keep_local(value, None);
+        let variables = [key, value];
         let (key, value) = (self.register(key), self.register(value));
         self.emit(Instr::BeginEntries { cursor, stamp, map }, span);
-        self.tested_loop(opened, body, span, |emitter, body| {
+        self.tested_loop(opened, head, &variables, body, span, |emitter, body| {
             emitter.emit(Instr::NextEntry { key, value, map, cursor, stamp, body }, span)
         });
     }
@@ -143,21 +162,43 @@ impl<'a> Emitter<'_, 'a> {
         self.bind(end);
     }
 
-    /// A loop that is entered at its test.
-    fn tested_loop(&mut self, opened: Opened, body: Block<'a>, span: Span, test: impl FnOnce(&mut Self, Label)) {
-        let (labels, is_entered) = (self.loop_labels(), self.is_reachable);
+    /// A loop that is entered at its test, which gives the `variables` their values.
+    fn tested_loop(
+        &mut self,
+        opened: Opened,
+        head: Span,
+        variables: &[LocalId],
+        body: Block<'a>,
+        span: Span,
+        test: impl FnOnce(&mut Self, Label),
+    ) {
+        let (labels, is_entered, entry) = (self.loop_labels(), self.is_reachable, self.next_position());
         self.emit(Instr::Jump { target: labels.next }, span);
         // Only the test, which is still to come, jumps to the body.
         self.is_reachable = is_entered;
-        self.run_loop(opened, labels, body, test);
+        self.run_loop(opened, labels, variables, body, |emitter, body| {
+            emitter.note_stop(head, is_entered.then_some(entry));
+            test(emitter, body);
+        });
     }
 
-    /// The body, then the test, which is given the label of the body.
-    fn run_loop(&mut self, opened: Opened, labels: Loop, body: Block<'a>, test: impl FnOnce(&mut Self, Label)) {
-        let start = self.label();
+    /// The body, then the test, which is given the label of the body. The `variables` have values only in the body.
+    fn run_loop(
+        &mut self,
+        opened: Opened,
+        labels: Loop,
+        variables: &[LocalId],
+        body: Block<'a>,
+        test: impl FnOnce(&mut Self, Label),
+    ) {
+        let (start, shown) = (self.label(), self.shown_locals.len());
         self.bind(start);
         self.loops.push(labels);
+        for &variable in variables {
+            self.show_local(variable);
+        }
         self.block_of(opened, body);
+        self.hide_locals(shown);
         self.loops.pop();
         self.bind(labels.next);
         test(self, start);

@@ -67,8 +67,10 @@ impl<'a> Emitter<'_, 'a> {
                 );
             }
         }
+        let shown = self.shown_locals.len();
         for &(local, _) in arm.bindings {
             self.keep_local(local, None);
+            self.show_local(local);
         }
         if let Some(guard) = arm.guard {
             self.branch(guard, false, next);
@@ -77,6 +79,7 @@ impl<'a> Emitter<'_, 'a> {
         if let (Some(value), Some(dst)) = (arm.value, dst) {
             self.in_row(|emitter| emitter.patterns_text(ty, arm.patterns), |emitter| emitter.compute(value, dst));
         }
+        self.hide_locals(shown);
         self.scope = outer;
     }
 

@@ -7,6 +7,7 @@ mod calls;
 mod closure_places;
 mod closures;
 mod constant_makers;
+mod debug_info;
 mod defers;
 mod definitions;
 mod emitter;

@@ -48,8 +48,10 @@ impl<'a> Emitter<'_, 'a> {
         let wait = self.enclose(arm.wait, closure, Some(&given));
         self.note_kind_of_wait();
         let taken: Vec<LocalId> = arm.taken.iter().copied().filter(|&local| self.local(local).name != "_").collect();
+        let shown = self.shown_locals.len();
         self.receive(&taken, 0, arm.wait.span);
         self.block_of(opened, arm.body);
+        self.hide_locals(shown);
         self.scope = outer;
         wait
     }

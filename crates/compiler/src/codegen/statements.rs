@@ -4,7 +4,7 @@ use bpvm_bytecode::{Comparison, Instr, Label, Reg, Span};
 
 use super::emitter::{Emitter, Loop};
 use super::loops::Range;
-use super::waiting::Opened;
+use super::waiting::{Opened, head_end, head_of};
 use crate::tree::{Block, Branch, Expr, ExprKind, LocalId, Stmt, StmtKind};
 use crate::types::Ty;
 use crate::with_stack;
@@ -12,12 +12,12 @@ use crate::with_stack;
 impl<'a> Emitter<'_, 'a> {
     /// `at_end` is called after the last statement, and before the block's `defer`s run.
     pub(super) fn block(&mut self, block: Block<'a>, at_end: impl FnOnce(&mut Self)) {
-        let (outer, outer_defers) = (self.scope, self.defers.len());
+        let (outer, outer_defers, shown) = (self.scope, self.defers.len(), self.shown_locals.len());
         with_stack(|| {
             for statement in block {
                 // A call that is waiting, or a closure that is live, may belong to a statement that no path reaches any more.
                 if self.is_reachable || self.is_async || self.makes_closures {
-                    self.statement(statement);
+                    self.with_stops(|emitter| emitter.statement(statement));
                 }
             }
         });
@@ -28,12 +28,15 @@ impl<'a> Emitter<'_, 'a> {
         at_end(self);
         self.end_defers(outer_defers, None);
         self.defers.truncate(outer_defers);
+        self.hide_locals(shown);
         self.scope = outer;
     }
 
     fn statement(&mut self, statement: &Stmt<'a>) {
         let (span, outer) = (statement.span, self.scope);
         let opened = self.note_statement(statement);
+        let head = head_of(statement).1;
+        self.note_stop(head, None);
         self.at = span;
         match statement.kind {
             StmtKind::Let(id, value) => {
@@ -53,14 +56,14 @@ impl<'a> Emitter<'_, 'a> {
             StmtKind::Expr(expr) => self.effect(expr),
             StmtKind::Block(block) => self.block_of(opened, block),
             StmtKind::If { branches, otherwise } => self.if_statement(opened, branches, otherwise),
-            StmtKind::While(branch) => self.while_loop(opened, &branch),
+            StmtKind::While(branch) => self.while_loop(opened, head, &branch),
             StmtKind::ForRange { counter, start, end, inclusive, step, body } => {
-                self.range_loop(opened, counter, Range { start, end, inclusive, step }, body);
+                self.range_loop(opened, head, counter, Range { start, end, inclusive, step }, body);
             }
             StmtKind::ForArray { position, element, array, body } => {
-                self.array_loop(opened, position, element, array, body)
+                self.array_loop(opened, head, position, element, array, body)
             }
-            StmtKind::ForMap { key, value, map, body } => self.map_loop(opened, [key, value], map, body),
+            StmtKind::ForMap { key, value, map, body } => self.map_loop(opened, head, [key, value], map, body),
             StmtKind::Match(written) => self.match_arms(opened, written, None),
             StmtKind::Return(value) => {
                 let value = value.map(|value| self.value(value));
@@ -127,6 +130,7 @@ impl<'a> Emitter<'_, 'a> {
     pub(super) fn declare(&mut self, id: LocalId, initializer: Option<&'a Expr<'a>>) {
         if self.local(id).name != "_" {
             self.keep_local(id, initializer);
+            self.show_local(id);
         }
     }
 
@@ -152,8 +156,16 @@ impl<'a> Emitter<'_, 'a> {
             if let Some(binding) = binding {
                 self.keep_local(binding, None);
             }
+            if index > 0 {
+                self.note_stop(Span { end: head_end(branch), ..span }, None);
+            }
             self.test_branch(branch, false, skip);
+            let shown = self.shown_locals.len();
+            if let Some(binding) = binding {
+                self.show_local(binding);
+            }
             self.block_of(opened, body);
+            self.hide_locals(shown);
             self.scope = outer;
             if index + 1 < branches.len() || otherwise.is_some_and(|block| !block.is_empty()) {
                 self.emit(Instr::Jump { target: end }, last_span(body, span));

@@ -45,24 +45,9 @@ impl<'a> Emitter<'_, 'a> {
         if !self.is_recording() {
             return Opened::unrecorded(span);
         }
-        let (kind, end) = match statement.kind {
-            StmtKind::Let(..) | StmtKind::LetAll(..) => (StatementKind::Variable, span.end),
-            StmtKind::LetElse { value, .. } => (StatementKind::Variable, value.span.end),
-            StmtKind::Assign { .. } | StmtKind::Expr(_) => (StatementKind::Simple, span.end),
-            StmtKind::Return(_) | StmtKind::Break | StmtKind::Continue => (StatementKind::Jump, span.end),
-            StmtKind::Block(_) | StmtKind::If { branches: [], .. } => (StatementKind::Block, span.start),
-            StmtKind::If { branches: [first, ..], .. } => (StatementKind::If, head_end(first)),
-            StmtKind::While(ref branch) => (StatementKind::While, head_end(branch)),
-            StmtKind::ForRange { step: Some(last), .. }
-            | StmtKind::ForRange { end: last, .. }
-            | StmtKind::ForArray { array: last, .. }
-            | StmtKind::ForMap { map: last, .. } => (StatementKind::For, last.span.end),
-            StmtKind::Match(written) => (StatementKind::Match, written.subject.span.end),
-            StmtKind::Defer(_) => (StatementKind::Defer, span.end),
-            StmtKind::Race(_) => (StatementKind::Await(AwaitKind::Race), span.start + "race".len() as u32),
-        };
+        let (kind, head) = head_of(statement);
         let start = if self.is_async { self.note_boundary(span) } else { 0 };
-        let head = Span { end, ..span }.relative_to(self.origin);
+        let head = head.relative_to(self.origin);
         let subject = if let StmtKind::Match(written) = statement.kind { Some(written.subject.ty) } else { None };
         let site = StatementSite { kind, depth: self.depth, prefix: "", head, start, end: None };
         Opened { subject, ..self.record(site, span) }
@@ -278,7 +263,29 @@ impl<'a> Emitter<'_, 'a> {
     }
 }
 
+/// The kind of a statement, and its source up to its block.
+pub(super) fn head_of(statement: &Stmt<'_>) -> (StatementKind, Span) {
+    let span = statement.span;
+    let (kind, end) = match statement.kind {
+        StmtKind::Let(..) | StmtKind::LetAll(..) => (StatementKind::Variable, span.end),
+        StmtKind::LetElse { value, .. } => (StatementKind::Variable, value.span.end),
+        StmtKind::Assign { .. } | StmtKind::Expr(_) => (StatementKind::Simple, span.end),
+        StmtKind::Return(_) | StmtKind::Break | StmtKind::Continue => (StatementKind::Jump, span.end),
+        StmtKind::Block(_) | StmtKind::If { branches: [], .. } => (StatementKind::Block, span.start),
+        StmtKind::If { branches: [first, ..], .. } => (StatementKind::If, head_end(first)),
+        StmtKind::While(ref branch) => (StatementKind::While, head_end(branch)),
+        StmtKind::ForRange { step: Some(last), .. }
+        | StmtKind::ForRange { end: last, .. }
+        | StmtKind::ForArray { array: last, .. }
+        | StmtKind::ForMap { map: last, .. } => (StatementKind::For, last.span.end),
+        StmtKind::Match(written) => (StatementKind::Match, written.subject.span.end),
+        StmtKind::Defer(_) => (StatementKind::Defer, span.end),
+        StmtKind::Race(_) => (StatementKind::Await(AwaitKind::Race), span.start + "race".len() as u32),
+    };
+    (kind, Span { end, ..span })
+}
+
 /// Where the condition of a branch ends.
-fn head_end(branch: &Branch<'_>) -> u32 {
+pub(super) fn head_end(branch: &Branch<'_>) -> u32 {
     branch.further.unwrap_or(branch.condition).span.end
 }

@@ -1,16 +1,16 @@
 //! Declares the globals of the REPL: see [`crate::prompt`]. Functions see the last version of a global. The input's own
 //! statements and initializers see the version that was declared before them, as they would a local.
 
-use bpvm_bytecode::{Span, Symbol, Type};
+use bpvm_bytecode::{Span, Symbol};
 use bpvm_grammar::ast::Entry;
 use hashbrown::HashMap;
 
 use super::{Declarer, Named, error};
 use crate::Code;
 use crate::check::is_within_bounds;
-use crate::model::{Definition, Function, Head, Spelled, Variable, VariableId, VariableKind};
+use crate::model::{Definition, Function, Head, Variable, VariableId, VariableKind};
 use crate::prompt::{Prompt, Remembered, Step, Version, as_global, input_symbol, statement_runs};
-use crate::types::{Ty, TyKind};
+use crate::types::Ty;
 
 /// What the globals that an input declares add to its agenda.
 #[derive(Default)]
@@ -137,7 +137,7 @@ impl<'a> Declarer<'a, '_> {
     }
 
     fn remember(&mut self, global: &Remembered, span: Span) -> VariableId {
-        let ty = self.remembered_type(&global.ty, span);
+        let ty = self.model.find_type(&global.ty, &mut |key| self.findings.map_keys.push((key, span)));
         let mut head = Head::unwritten(global.name.clone());
         head.annotations.was.clone_from(&global.was);
         head.is_module_private = global.is_private;
@@ -145,48 +145,6 @@ impl<'a> Declarer<'a, '_> {
         let id = self.add_variable(Variable { ty, flags: global.flags, ..variable }, None);
         self.enter_top_level(Definition::Variable(id));
         id
-    }
-
-    fn remembered_type(&mut self, ty: &Type, span: Span) -> Ty {
-        let kind = match ty {
-            Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) | Type::Interface(symbol) => {
-                return self.declared_type(symbol);
-            }
-            Type::Class(symbol) => return self.model.class_value_type(self.declared_type(symbol)),
-            Type::Optional(value) => {
-                let value = self.remembered_type(value, span);
-                return self.model.optional(value);
-            }
-            Type::Array(element) => TyKind::Array(self.remembered_type(element, span)),
-            Type::Map(key, value) => {
-                let key = self.remembered_type(key, span);
-                self.findings.map_keys.push((key, span));
-                TyKind::Map(key, self.remembered_type(value, span))
-            }
-            Type::Function(signature) => {
-                let params: Vec<Ty> = signature.params.iter().map(|param| self.remembered_type(param, span)).collect();
-                let result = signature.result.as_ref().map_or(Ty::VOID, |result| self.remembered_type(result, span));
-                return self.model.callable_type(&params, result, signature.is_async);
-            }
-            Type::Bool | Type::Int | Type::Float | Type::String | Type::Vec2 | Type::Vec3 | Type::Any => {
-                return self.native_type(ty);
-            }
-        };
-        self.model.intern(kind)
-    }
-
-    /// A type by its symbol, which finds a native one even where the program has hidden its name.
-    fn declared_type(&self, symbol: &Symbol) -> Ty {
-        let model = &self.model;
-        if symbol.is_instance() {
-            return if let Some(Spelled::Type(ty)) = model.find_spelled(&symbol.name) { ty } else { Ty::ERROR };
-        }
-        let found = (model.top_level(&symbol.name).into_iter())
-            .chain(model.class_ids().map(Definition::Class))
-            .chain(model.struct_ids().map(Definition::Struct))
-            .chain(model.enum_ids().map(Definition::Enum))
-            .find(|&definition| model.head(definition).symbol() == *symbol);
-        found.filter(|&it| model.generics(it).is_empty()).and_then(|it| model.own_type(it)).unwrap_or(Ty::ERROR)
     }
 
     /// Describes a version, and gives it storage of its own if it cannot share that of the last one.

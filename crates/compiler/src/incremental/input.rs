@@ -1,17 +1,19 @@
 //! Compiles the statements and the last expression of a REPL input. They run once, so nothing of them is kept. The exception is
-//! an input that makes closures, which is compiled again with each later one.
+//! an input that makes closures, which is compiled again with each later one. What a debugger evaluates is compiled
+//! in the same way.
 
-use bpvm_bytecode::{FileId, Span, Symbol};
+use bpvm_bytecode::{FileId, Span, Symbol, Type};
 use bpvm_grammar::ast::{self, Entry};
 
 use super::declarations::Declarations;
-use crate::Report;
 use crate::check::{BodyChecker, Findings, Scope};
 use crate::codegen::{self, BodyCode, Need, Unit};
-use crate::model::{Bindings, Function, Head};
+use crate::declare::WrittenBody;
+use crate::model::{Bindings, Function, Head, Parameter};
 use crate::prompt::{Agenda, Earlier, Prompt, Step, as_global, input_symbol, statement_runs};
 use crate::tree::{Arena, Body};
-use crate::types::Ty;
+use crate::types::{Ty, TyKind};
+use crate::{Evaluation, Report};
 
 /// A function that no script can name. Its spans count from the start of the first file.
 pub(super) struct InputFunction {
@@ -117,11 +119,55 @@ impl Declarations {
         if report.has_errors() || findings.index.is_some() {
             return (result, None);
         }
-        let (function, bindings) = (Function::new(Head::of_input(symbol), Vec::new(), result), Bindings::default());
-        let (mut code, mut needs) =
-            Unit::new(model, &bindings, Span::default(), &findings.initializers).compile(symbol, &function, body);
-        code.constants = codegen::local_constants(model, &arena, &mut needs);
-        (result, Some(InputFunction { function, code, needs: needs.0.into_iter().collect() }))
+        let function = Function::new(Head::of_input(symbol), Vec::new(), result);
+        (result, Some(self.generate_input(function, body, &arena, findings)))
+    }
+
+    /// `file` has the text. It gives nothing if there are errors.
+    pub fn check_evaluation(
+        &self,
+        evaluation: Evaluation<'_>,
+        file: FileId,
+        report: &mut Report,
+        findings: &mut Findings,
+    ) -> Option<InputFunction> {
+        let (model, arena) = (&self.model, Arena::default());
+        let find_type = |ty: &Type| model.find_type(ty, &mut |_| {});
+        let receiver = evaluation.receiver.map(find_type);
+        let locals = Vec::from_iter(evaluation.locals.iter().map(|(name, ty)| (&**name, find_type(ty))));
+        let has_place = |body: &&WrittenBody| {
+            let whole = body.span(&self.files);
+            evaluation.place.is_some_and(|it| it.file == whole.file && whole.range().contains(&(it.start as usize)))
+        };
+        // An initializer has no written body, and a static function has no `self`.
+        let owner = self.written.iter().find(has_place).and_then(|body| model[body.function].owner);
+        let mut scope = Scope::of_input(file, evaluation.symbol.clone());
+        (scope.receiver, scope.stands_at) = (receiver, evaluation.place);
+        scope.owner = receiver.and_then(|ty| model.owner_of(ty)).or(owner);
+
+        findings.begin_body();
+        let (input, expected) = (self.files.parsed(file).parsed().tree, evaluation.expected.map(find_type));
+        let (body, result) =
+            BodyChecker::new(&arena, model, report, findings, scope).evaluation(input, &locals, expected);
+        if report.has_errors() {
+            return None;
+        }
+        let cell = |&(name, ty): &(&str, Ty)| Parameter {
+            name: name.into(),
+            span: None,
+            ty: model.intern(TyKind::Array(ty)),
+            default: None,
+        };
+        let function = Function::new(Head::of_input(evaluation.symbol), locals.iter().map(cell).collect(), result);
+        Some(self.generate_input(Function { receiver, ..function }, body, &arena, findings))
+    }
+
+    fn generate_input(&self, function: Function, body: Body<'_>, arena: &Arena, findings: &Findings) -> InputFunction {
+        let bindings = Bindings::default();
+        let unit = Unit::new(&self.model, &bindings, Span::default(), &findings.initializers);
+        let (mut code, mut needs) = unit.compile(&function.head.symbol(), &function, body);
+        code.constants = codegen::local_constants(&self.model, arena, &mut needs);
+        InputFunction { function, code, needs: needs.0.into_iter().collect() }
     }
 }
 

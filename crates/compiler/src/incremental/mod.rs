@@ -29,7 +29,7 @@ use crate::check::Findings;
 use crate::model::Model;
 use crate::prelude::Selection;
 use crate::prompt::{Agenda, Prompt};
-use crate::{Compilation, Files, Report};
+use crate::{Compilation, Evaluation, Files, ProgramInput, Report};
 
 /// The longest program that the self-checks compile twice.
 const SELF_CHECKED_BYTES: usize = 32 << 10;
@@ -133,6 +133,13 @@ impl Compiler {
         self.compile_checked(files, Some(prompt), report)
     }
 
+    /// Compiles a program together with something that a debugger is to evaluate.
+    pub fn compile_evaluation(&mut self, program: &ProgramInput, evaluation: Evaluation<'_>) -> Compilation {
+        let (mut files, mut report) = (program.files.clone(), Report::default());
+        let file = evaluation.add_to(&mut files, &mut report);
+        self.run(&files, program.prompt(), Some((evaluation, file)), report).0
+    }
+
     /// With self-checks, it compares the result with that of a new compiler. So every test and fuzzer that edits a
     /// small program also tests that nothing stale was kept.
     fn compile_checked(&mut self, files: &Files, prompt: Option<Prompt<'_>>, report: Report) -> (Compilation, Agenda) {
@@ -140,16 +147,22 @@ impl Compiler {
             || files.sources.files().iter().map(|file| file.text().len()).sum::<usize>() <= SELF_CHECKED_BYTES;
         let is_compared = SELF_CHECKS && self.declarations.is_some() && is_small();
         let cold = is_compared.then(|| {
-            Self { kept: self.kept.clone(), ..Self::new(self.api.clone()) }.run(files, prompt, report.clone())
+            Self { kept: self.kept.clone(), ..Self::new(self.api.clone()) }.run(files, prompt, None, report.clone())
         });
-        let warm = self.run(files, prompt, report);
+        let warm = self.run(files, prompt, None, report);
         if let Some(cold) = cold {
             assert!(warm == cold, "an incremental compilation differs from a first one");
         }
         warm
     }
 
-    fn run(&mut self, files: &Files, prompt: Option<Prompt<'_>>, mut report: Report) -> (Compilation, Agenda) {
+    fn run(
+        &mut self,
+        files: &Files,
+        prompt: Option<Prompt<'_>>,
+        evaluation: Option<(Evaluation<'_>, FileId)>,
+        mut report: Report,
+    ) -> (Compilation, Agenda) {
         assert!(self.purpose == Purpose::Running, "a compiler for an editor has no bytecode");
         self.declare(files, prompt, &mut report);
         let mut findings = self.check_bodies(|_| true, &mut report);
@@ -157,7 +170,10 @@ impl Compiler {
         self.prelude(files, prompt).add_to(&mut sources);
         let declarations = self.declarations.as_mut().expect("the program has been declared");
         let input = prompt.map(|prompt| declarations.check_prompt(prompt, &mut report, &mut findings));
-        let (agenda, functions) = input.unwrap_or_default();
+        let (agenda, mut functions) = input.unwrap_or_default();
+        if let Some((evaluation, file)) = evaluation.filter(|_| !report.has_errors()) {
+            functions.extend(declarations.check_evaluation(evaluation, file, &mut report, &mut findings));
+        }
         // The host may call its own `async fn`s, and then needs the function that waits for them.
         let waiter = self.api.async_functions().next().map(|_| Name::from(bpvm_bytecode::hooks::UNTIL));
         let kept = Vec::from_iter(self.kept.iter().cloned().chain(waiter));

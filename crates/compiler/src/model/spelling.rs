@@ -1,7 +1,7 @@
 //! Finds an instance by the name that [`symbols`](super::symbols) gave it, perhaps in an earlier version of the program. A
 //! live value or a save may need an instance that no source mentions any more, and its name is all that they have.
 
-use bpvm_bytecode::{LIBRARY_PREFIX, Origin};
+use bpvm_bytecode::{LIBRARY_PREFIX, Origin, Symbol, Type};
 use bpvm_grammar::MAX_NESTING;
 
 use super::symbols::HOST;
@@ -37,6 +37,49 @@ impl Model {
             Some(id) => reader.instance_of(id, arguments),
             None => reader.declared_type(owner, &arguments).map(Spelled::Type),
         }
+    }
+
+    /// A type of bytecode as the model has it, or [`Ty::ERROR`]. `note_key` is given the key type of each map in it.
+    pub(crate) fn find_type(&self, ty: &Type, note_key: &mut dyn FnMut(Ty)) -> Ty {
+        let kind = match ty {
+            Type::Bool => TyKind::Bool,
+            Type::Int => TyKind::Int,
+            Type::Float => TyKind::Float,
+            Type::String => TyKind::String,
+            Type::Vec2 => TyKind::Vec2,
+            Type::Vec3 => TyKind::Vec3,
+            Type::Any => TyKind::Any,
+            Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) | Type::Interface(symbol) => {
+                return self.type_with_symbol(symbol);
+            }
+            Type::Class(symbol) => return self.class_value_type(self.type_with_symbol(symbol)),
+            Type::Optional(value) => return self.optional(self.find_type(value, note_key)),
+            Type::Array(element) => TyKind::Array(self.find_type(element, note_key)),
+            Type::Map(key, value) => {
+                let key = self.find_type(key, note_key);
+                note_key(key);
+                TyKind::Map(key, self.find_type(value, note_key))
+            }
+            Type::Function(signature) => {
+                let params: Vec<Ty> = signature.params.iter().map(|param| self.find_type(param, note_key)).collect();
+                let result = signature.result.as_ref().map_or(Ty::VOID, |result| self.find_type(result, note_key));
+                return self.callable_type(&params, result, signature.is_async);
+            }
+        };
+        self.intern(kind)
+    }
+
+    /// This finds a native type even where the program has hidden its name.
+    fn type_with_symbol(&self, symbol: &Symbol) -> Ty {
+        if symbol.is_instance() {
+            return if let Some(Spelled::Type(ty)) = self.find_spelled(&symbol.name) { ty } else { Ty::ERROR };
+        }
+        let found = (self.top_level(&symbol.name).into_iter())
+            .chain(self.class_ids().map(Definition::Class))
+            .chain(self.struct_ids().map(Definition::Struct))
+            .chain(self.enum_ids().map(Definition::Enum))
+            .find(|&definition| self.head(definition).symbol() == *symbol);
+        found.filter(|&it| self.generics(it).is_empty()).and_then(|it| self.own_type(it)).unwrap_or(Ty::ERROR)
     }
 }
 

@@ -16,10 +16,13 @@ use crate::host::{FRAME_SECONDS, Finding, Host, OneFile, PATH};
 type Configure = fn(Builder) -> Builder;
 
 /// The VM's modes. A limit on fuel changes how code is linked, even if it is never reached.
-const MODES: [(&str, Configure); 5] = [
+const MODES: [(&str, Configure); 6] = [
     ("the VM", |builder| builder),
     ("the VM with fuel", |builder| builder.fuel(1 << 40)),
     ("the VM without its cache", internal::without_cache),
+    ("the VM under a debugger", |builder| {
+        internal::with_stress(internal::linked_for_debugging(builder), Stress::Steps)
+    }),
     ("the VM that collects in full", |builder| internal::with_stress(builder, Stress::Full)),
     ("the VM that collects in steps", |builder| internal::with_stress(builder, Stress::Steps)),
 ];

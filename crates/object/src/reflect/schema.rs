@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::changes::SchemaChanges;
 use super::functions::{FunctionNames, Functions};
-use crate::{Class, ClassId, FunctionId, NativeClass, TypeId};
+use crate::{Class, ClassId, FunctionId, Heap, NativeClass, TypeId};
 
 /// The Rust side of a program.
 #[derive(Clone, Default)]
@@ -58,6 +58,8 @@ pub struct Schema {
     pub(super) functions: Functions,
     pub(super) script_functions: FunctionNames,
     pub(super) native_functions: FunctionNames,
+    /// Those of `script_functions` that a debugger has added, and that the program does not have.
+    guest_functions: Vec<FunctionId>,
     pub(super) struct_methods: Arc<HashMap<TypeId, FunctionNames>>,
     /// By the name of the global.
     pub(super) initializers: FunctionNames,
@@ -247,6 +249,10 @@ impl Schema {
         }
     }
 
+    pub fn has_guest_functions(&self) -> bool {
+        !self.guest_functions.is_empty()
+    }
+
     /// The start of the schema for another program, which has the same classes and functions so far, and no types.
     pub(super) fn copy_for(&self, program: Arc<Program>) -> Self {
         Self {
@@ -259,6 +265,7 @@ impl Schema {
             parking: HashSet::new(),
             functions: self.functions.clone(),
             script_functions: self.script_functions.clone(),
+            guest_functions: Vec::new(),
             native_functions: self.native_functions.clone(),
             struct_methods: self.struct_methods.clone(),
             initializers: self.initializers.clone(),
@@ -266,6 +273,26 @@ impl Schema {
             changes: SchemaChanges::default(),
             commits: self.commits,
             globals: self.globals,
+        }
+    }
+}
+
+impl Heap {
+    /// Adds a function that is no member of a class or struct, unless one has its name. It must be removed before an edit.
+    pub fn add_guest_function(&mut self, function: Arc<Function>) {
+        let Schema { functions, script_functions, guest_functions, .. } = &mut self.schema;
+        Arc::make_mut(script_functions).entry(function.name().clone()).or_insert_with(|| {
+            let id = FunctionId(functions.by_id.insert(function) as u32);
+            guest_functions.push(id);
+            id
+        });
+    }
+
+    /// No linked code may refer to them.
+    pub fn remove_guest_functions(&mut self) {
+        let Schema { functions, script_functions, guest_functions, .. } = &mut self.schema;
+        for id in guest_functions.drain(..) {
+            Arc::make_mut(script_functions).remove(functions.by_id.remove(id.0 as usize).name());
         }
     }
 }

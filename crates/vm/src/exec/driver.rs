@@ -46,7 +46,14 @@ impl Machine {
         let at = (self.stack.stop.op.pointer().cast_const(), self.stack.stop.frame);
         let pause = std::mem::take(&mut self.stack.pause);
         // SAFETY: the caller's promise.
-        unsafe { self.serve(pause, at).map_err(|trap| self.explain(trap)) }
+        let error = unsafe {
+            match self.serve(pause, at) {
+                Ok(next) => return Ok(next),
+                Err(trap) => self.explain(trap),
+            }
+        };
+        // SAFETY: the stack still records the instruction, which has failed.
+        Err(unsafe { self.show_failure(error) })
     }
 
     /// # Safety

@@ -20,7 +20,8 @@
 //! 2. Linked code, and all that it points at, is dropped only while no script is running. The code cache first takes
 //!    its entry point out of every dispatch table and call that holds it.
 //! 3. The collector runs only while each script frame is stopped at a safepoint, which the stack has on record. The
-//!    frame's map then lists every register that holds a reference and may still be read.
+//!    frame's map then lists every register that holds a reference and may still be read. Under a debugger, the innermost
+//!    frame may instead be at an instruction that has failed, after which it reads only its pinned locals.
 //! 4. The address of an element, an entry or a body is never in a register at a safepoint. That of a resumed call's
 //!    record is, for the reason that `resume` gives.
 //! 5. A method's `self` is not `none` on entry, and keeps its body for as long as a register holds it. The same
@@ -34,6 +35,7 @@ mod dispatch;
 mod driver;
 mod function_values;
 pub mod inbound;
+pub mod inspection;
 mod instructions;
 pub mod outbound;
 mod pairs;

@@ -30,6 +30,7 @@ impl Builder {
             result: None,
             own_object: None,
             record_types: Vec::new(),
+            pinned: None,
         };
         Self { ir, site: Site::default(), selves: Vec::new() }
     }

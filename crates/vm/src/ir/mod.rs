@@ -19,13 +19,13 @@ mod verify;
 
 use std::sync::Arc;
 
-use bpvm_bytecode::Function;
+use bpvm_bytecode::{Function, Reg};
 use bpvm_object::{FunctionId, Root, TypeId};
 pub use builder::Builder;
 pub use effects::Effect;
 pub use op::Op;
 pub use operand::*;
-pub use runtime_call::{FormatPart, RuntimeCall, Suspend, Suspension, Wait};
+pub use runtime_call::{FormatPart, Probe, RuntimeCall, Suspend, Suspension, Wait};
 
 pub struct Ir {
     pub function: Arc<Function>,
@@ -47,6 +47,9 @@ pub struct Ir {
     /// For the form of an `async fn` that is resumed: by point, the type of the record that a call goes on from there.
     /// A boundary that has no entry has none.
     pub record_types: Vec<Option<TypeId>>,
+    /// Set if the function [keeps its locals](crate::Machine::keeps_locals). It has each of those by its register in the
+    /// bytecode. Their words are valid from the start of a call to its end, and no pass may change how they are used.
+    pub pinned: Option<Vec<(Reg, Var)>>,
 }
 
 const _: () = {

@@ -96,6 +96,21 @@ pub enum RuntimeCall {
     LastDefer,
     /// `()`: takes that closure off the list. It is the first thing that the closure does, so one that cannot be called stays.
     PopDefer,
+
+    /// Tells the debugger what the code has got to. Only code that is linked for one has these.
+    Probe(Probe),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Probe {
+    /// `()`: it is at this position among a function's [stop points](bpvm_bytecode::StopPoint).
+    Statement(FunctionId, u32),
+    /// `(object)`: it has just written this property.
+    Written(Name),
+    /// `()`: a waiting call goes on.
+    Resumed,
+    /// `()`: the call is about to return, perhaps in order to wait.
+    Leaving,
 }
 
 /// How to write a piece of a string. A number is a position among the call's arguments.
@@ -168,7 +183,7 @@ impl RuntimeCall {
             StoreByName(..) | ForgetParked => ChangesReceiver,
             // Other code runs while a call is suspended, so the loops round an await need cursors.
             Bind(_) | Unbind(_) | DropDeadHandlers | Suspend(_) => MovesElements,
-            Host(_) | Assemble(_) | ResumeListeners(_) | StartTask | StartHandlerTask => RunsScript,
+            Host(_) | Assemble(_) | ResumeListeners(_) | StartTask | StartHandlerTask | Probe(_) => RunsScript,
         }
     }
 

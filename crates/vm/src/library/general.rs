@@ -101,6 +101,7 @@ fn print(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     call.args().get(0).print(call.args().heap(), &mut line)?;
     call.args().heap().reserve_text(&mut line, 1)?;
     let machine = call.machine();
+    machine.observe_print(&line);
     if let Output::Stream(stream) = &mut machine.output {
         line.push('\n');
         stream.write_all(line.as_bytes())?;

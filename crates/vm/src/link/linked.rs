@@ -4,14 +4,14 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, Instr, RelativeSpan, Span, self_check_eq};
-use bpvm_object::{Root, Schema, TypeId};
+use bpvm_bytecode::{Function, Instr, Reg, RelativeSpan, Span};
+use bpvm_object::{FunctionId, Root, Schema, TypeId};
 use hashbrown::HashMap;
 
-use super::cache::Version;
+use super::cache::{Form, Version};
 use crate::TraceFrame;
 use crate::ir::{CallTarget, Scope, Site};
-use crate::op::{Address, Entry, Instruction, Op, Routine};
+use crate::op::{Address, Entry, Instruction, Op, Routine, TypedRegister};
 
 pub struct Linked {
     pub(super) version: Version,
@@ -27,6 +27,10 @@ pub struct Linked {
     pub takes_only_dt: bool,
     /// See [`Ir::record_types`](crate::ir::Ir::record_types).
     pub record_types: Vec<Option<TypeId>>,
+    /// The end of its own registers, where a callee's frame begins.
+    pub top: u32,
+    /// See [`Ir::pinned`](crate::ir::Ir::pinned). They are in the order of their registers in the bytecode.
+    pub(super) pinned: Box<[(Reg, TypedRegister)]>,
     /// [`Op::Header`], then the code. They are cells so that a call can be given its callee.
     pub(super) ops: Vec<Cell<Instruction>>,
     /// For each instruction, where it fails and where it overflows.
@@ -54,8 +58,24 @@ impl Linked {
         Address::of(self.ops.as_ptr().wrapping_add(1).cast())
     }
 
+    pub fn id(&self) -> FunctionId {
+        self.version.function
+    }
+
+    /// Whether it continues a waiting call.
+    pub fn is_resumed(&self) -> bool {
+        self.version.form == Form::Resumed
+    }
+
+    /// Where a local is, if the function keeps its locals.
+    pub fn pinned(&self, local: Reg) -> Option<TypedRegister> {
+        let found = self.pinned.binary_search_by_key(&local.0, |(register, _)| register.0);
+        found.ok().map(|position| self.pinned[position].1)
+    }
+
+    /// The stack map of a safepoint. An instruction that has failed has one too: its frame goes no further, so it does not
+    /// matter that the map may leave out a temporary.
     pub fn references_at(&self, position: usize) -> impl Iterator<Item = u32> {
-        self_check_eq!(self.ops[position].get().op.effect(), crate::ir::Effect::Safepoint);
         let holds = move |live: &&LiveReference| (live.first..=live.last).contains(&(position as u32));
         self.references.iter().filter(holds).map(|live| live.register)
     }

@@ -138,6 +138,12 @@ impl Machine {
         }
     }
 
+    /// Whether a function is linked so that its locals can be read and written wherever a call of it has got to. They then have
+    /// fixed registers, and nothing in it is inlined or optimised.
+    pub(crate) fn keeps_locals(&self, _function: FunctionId) -> bool {
+        self.is_debugged()
+    }
+
     /// The version of a function to call, given the class of `self` if that is known.
     fn version_for(&self, function: FunctionId, exact: Option<ClassId>) -> Version {
         let exact = exact.filter(|_| self.config.cache && self.gains_from_exact_class(function));
@@ -171,7 +177,7 @@ impl Machine {
         self.heap.set_limit(limit);
         let mut ir = lowered.inspect_err(|_| self.code.release(&assumptions))?;
         ir.verify(&self.heap);
-        if self.config.cache {
+        if self.config.cache && ir.pinned.is_none() {
             optimize::optimize(&mut ir, |ir| interpreter::find_fused(ir, &self.heap));
             ir.verify(&self.heap);
         }

@@ -44,6 +44,16 @@ impl<'m> ProgramView<'m> {
         self.machine.config.cache
     }
 
+    /// A change to it drops all linked code.
+    pub fn keeps_locals(&self, function: FunctionId) -> bool {
+        self.machine.keeps_locals(function)
+    }
+
+    /// Attaching or detaching a debugger drops all linked code.
+    pub fn is_debugged(&self) -> bool {
+        self.machine.is_debugged()
+    }
+
     /// Whether there is a limit on fuel. Setting one drops all linked code.
     pub fn is_metered(&self) -> bool {
         self.machine.meter.fuel().is_some()

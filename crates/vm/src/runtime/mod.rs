@@ -112,6 +112,8 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         }),
         RuntimeCall::LastDefer => on_values(|args| Ok(args.heap().get(args.world().tasks.defers.last()))),
         RuntimeCall::PopDefer => on_machine(|machine| machine.world.tasks.defers.pop()),
+
+        RuntimeCall::Probe(probe) => Arc::new(move |call| crate::debugging::probe(call, &probe)),
     }
 }
 

@@ -16,6 +16,7 @@ mod ending;
 mod events;
 #[allow(unsafe_code)]
 mod garbage;
+mod inspection;
 mod install;
 mod loops;
 mod paged_slab;
@@ -44,6 +45,7 @@ pub use ending::TaskState;
 pub(crate) use events::{after_skipping, bind, unbind};
 use garbage::Search;
 use hashbrown::HashMap;
+pub use inspection::SuspendedAt;
 use paged_slab::PagedSlab;
 use queues::{Link, QueueId, Queues, Woken};
 use races::{ArmOf, Race};

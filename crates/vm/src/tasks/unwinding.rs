@@ -15,7 +15,7 @@ use crate::ir::Suspension;
 pub(super) struct Unwinding {
     pub key: Key,
     pub innermost: u32,
-    outermost: u32,
+    pub outermost: u32,
     /// An object that they depend on is destroyed already.
     pub depends_on_destroyed: bool,
 }

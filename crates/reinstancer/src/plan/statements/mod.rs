@@ -54,6 +54,16 @@ struct Links {
     backward: Vec<Option<usize>>,
 }
 
+/// For each of some statements, which are given as text, its counterpart among those of an edited body.
+pub fn pair_statements(old: &[String], new: &[String]) -> Vec<Option<usize>> {
+    let statement = |text: &String| {
+        let (declares, cases) = Default::default();
+        Statement { kind: StatementKind::Simple, text: text.clone(), depth: 0, declares, cases }
+    };
+    let [old, new] = [old, new].map(|texts| Vec::from_iter(texts.iter().map(statement)));
+    Pairing::new(&old, &new, &|_, _| false).links.forward
+}
+
 impl<'a> Pairing<'a> {
     /// `is_renamed` says whether an old callee now has a new name.
     pub fn new(old: &'a [Statement], new: &'a [Statement], is_renamed: &'a dyn Fn(&str, &str) -> bool) -> Self {

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::liveness::Liveness;
 use super::{Code, Node};
@@ -60,6 +60,8 @@ fn live_intervals(code: &mut Code, ir: &Ir) -> (Vec<Interval>, Vec<LiveReference
     let mut liveness = Liveness::new(&mut code.nodes, code.words.len());
     let mut intervals = vec![Interval { start: u32::MAX, end: 0, words: 0 }; code.first_outgoing as usize];
     let mut references = Vec::new();
+    let pinned = ir.pinned.iter().flatten().flat_map(|(_, var)| var.first..var.first + var.words);
+    let (pinned, end): (HashSet<u32>, _) = (pinned.collect(), code.nodes.len() as u32 - 1);
     for (word, info) in code.words[..code.first_outgoing as usize].iter().enumerate() {
         let (interval, is_reference) = (&mut intervals[info.group as usize], info.ty == WordType::Reference);
         let mut cover =
@@ -67,10 +69,11 @@ fn live_intervals(code: &mut Code, ir: &Ir) -> (Vec<Interval>, Vec<LiveReference
         for write in liveness.writes(word) {
             cover(2 * write + 1, 2 * write + 1);
         }
-        for (first, last) in liveness.ranges(word) {
+        let is_pinned = pinned.contains(&(word as u32));
+        for (first, last) in if is_pinned { vec![(0, end)] } else { liveness.ranges(word) } {
             // Reading a register that was never written would hand the collector a stale word.
             assert!(
-                first > 0 || code.is_argument(word as u32) || !is_reference,
+                first > 0 || is_pinned || code.is_argument(word as u32) || !is_reference,
                 "a reference is read before it is written in `{}`",
                 ir.function.qualified_name()
             );

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use bpvm_bytecode::Reg;
 use bpvm_object::{Heap, Kind, TypeId};
 use hashbrown::HashMap;
 
@@ -75,6 +76,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
     let instruction =
         |position: usize| Instruction::before(nodes[position].op, nodes.get(position + 1).map(|next| &next.op));
     let running = nodes.iter().zip(0..).flat_map(|(node, call)| node.running.0.iter().map(move |own| (call, own.0)));
+    let place = |&(local, var): &(Reg, Var)| (local, typed(Var { first: registers[var.first as usize], ..var }));
     let linked = Linked {
         version,
         does_nothing: does_nothing(&ir.function),
@@ -84,6 +86,8 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         result: ir.result,
         argument_words: ir.argument_words,
         record_types: ir.record_types,
+        top,
+        pinned: ir.pinned.iter().flatten().map(place).collect(),
         ops: (0..nodes.len()).map(instruction).map(Cell::new).collect(),
         sites: nodes.iter().map(|node| (node.site, node.arithmetic_site)).collect(),
         scopes: ir.scopes,

@@ -54,7 +54,7 @@ struct Node {
 
 pub fn generate(ir: Ir, version: Version, machine: &Machine) -> Linked {
     let mut code = select::select(&ir, &machine.heap);
-    if machine.config.cache {
+    if machine.config.cache && ir.pinned.is_none() {
         rows::join(&mut code);
         fuse::fuse(&mut code, |_| {});
         copies::reduce(&mut code);

@@ -12,7 +12,7 @@ use bpvm_object::{ClassId, FunctionId, Kind, TypeId};
 
 use super::{Lowering, changes_self};
 use crate::Error;
-use crate::ir::{CallTarget, Ins, Op, Outs, Receiver, RuntimeCall, Var};
+use crate::ir::{CallTarget, Ins, Op, Outs, Probe, Receiver, RuntimeCall, Var};
 use crate::library::rotations::RotationFn;
 use crate::library::{self, Implementation, Operands};
 use crate::link::assumption::Assumption;
@@ -86,6 +86,7 @@ impl Lowering<'_> {
             }
             return self.code.jump(label);
         }
+        self.probe(Probe::Leaving, &[]);
         let returned = match value {
             Some(value) if changes_self(function) => {
                 let (both, own, result) = self.pair(self.var(Reg(0)).ty, value.ty);

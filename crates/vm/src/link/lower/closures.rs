@@ -146,7 +146,7 @@ impl Lowering<'_> {
 
     /// Notes what a register has just been given, if it is never given anything else.
     fn remember(&mut self, register: Reg, known: Known) {
-        let (Some(code), true) = (&self.body.code, self.program.optimizes()) else { return };
+        let (Some(code), true) = (&self.body.code, self.trusts_locals()) else { return };
         // A call that is resumed gets its locals from its record too.
         let is_resumed = self.form == Form::Resumed && self.body.exit.is_none();
         let writes = self.body.write_counts.get_or_insert_with(|| {

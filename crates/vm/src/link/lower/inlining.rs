@@ -38,7 +38,7 @@ pub(super) struct Spent {
 impl Lowering<'_> {
     /// Why a call with these arguments should be inlined, if it should.
     pub(super) fn reason_to_inline(&mut self, id: FunctionId, arguments: &[Var]) -> Option<Reason> {
-        let is_allowed = self.program.optimizes() && self.form != Form::WithoutInlining;
+        let is_allowed = self.trusts_locals() && self.form != Form::WithoutInlining;
         if !is_allowed || self.inline_stack.len() > INLINED_LEVELS {
             return None;
         }

@@ -5,6 +5,7 @@
 
 mod calls;
 mod closures;
+mod debugging;
 mod defers;
 mod inlining;
 mod loops;
@@ -67,11 +68,13 @@ struct Body {
     exit: Option<(Option<Var>, Label)>,
     /// By the index of a loop over an array.
     cursors: HashMap<Reg, loops::CursorLoop>,
+    /// By the position of a jump that [passes a stop point](bpvm_bytecode::StopPoint::passed_by), the label after that.
+    past_stops: HashMap<u32, Label>,
 }
 
 /// Gives the assumptions that were made, even if it fails.
 pub fn lower(mut program: ProgramView<'_>, version: Version) -> (Result<Ir, Error>, Vec<Assumption>) {
-    let function = program.body(version.function);
+    let (function, keeps_locals) = (program.body(version.function), program.keeps_locals(version.function));
     let mut lowering = Lowering {
         program,
         form: version.form,
@@ -85,11 +88,13 @@ pub fn lower(mut program: ProgramView<'_>, version: Version) -> (Result<Ir, Erro
         resumption: None,
     };
     lowering.code.ir.result = function.result.as_ref().map(|ty| lowering.program.resolve(ty));
+    lowering.code.ir.pinned = keeps_locals.then(Vec::new);
     let lowered = match version.form {
         Form::Called(exact) => lowering.called_form(version.function, &function, exact),
         Form::WithoutInlining => lowering.called_form(version.function, &function, None),
         Form::Resumed => lowering.resumed_form(version.function, &function),
     };
+    lowering.clear_pinned_locals();
     (lowered.map(|()| lowering.code.ir), lowering.program.into_assumptions())
 }
 
@@ -188,6 +193,7 @@ impl Lowering<'_> {
             }
             (None, None) => self.native_body(id, &function),
             (None, Some(code)) => {
+                self.prepare_for_debugger(code);
                 if is_defer(&function) {
                     self.code.runtime(None, RuntimeCall::PopDefer, &[]);
                 }
@@ -197,6 +203,7 @@ impl Lowering<'_> {
                         self.code.place(label);
                     }
                     self.enter_at_boundaries(code);
+                    self.probe_statements(id, &function, code);
                     self.instr(instr, &function)?;
                     self.check_frame_size()?;
                 }
@@ -223,7 +230,10 @@ impl Lowering<'_> {
             Instr::Const { dst, ref value } => self.constant(self.var(dst), value)?,
             Instr::Move { dst, src } => self.move_register(dst, src),
             Instr::Load { dst, ref place } => self.load(self.var(dst), place)?,
-            Instr::Store { ref place, src } => self.store(place, self.var(src)),
+            Instr::Store { ref place, src } => {
+                self.store(place, self.var(src));
+                self.probe_store(place);
+            }
             Instr::Pin { object, ref path } => {
                 let object = object.map(|object| self.var(object));
                 self.code.runtime(None, RuntimeCall::Pin(path.clone()), object.as_slice());
@@ -370,7 +380,8 @@ impl Lowering<'_> {
 
     /// A jump backward ends a turn of a loop.
     fn edge(&self, target: bytecode::Label) -> Edge {
-        let label = self.body.labels[target.0 as usize].expect("every target has a label");
+        let label = self.body.past_stops.get(&self.code.site.instr).copied().or(self.body.labels[target.0 as usize]);
+        let label = label.expect("every target has a label");
         Edge { label, costs_fuel: target.0 <= self.code.site.instr }
     }
 

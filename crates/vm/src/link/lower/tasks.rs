@@ -12,7 +12,7 @@ use bpvm_object::{FunctionId, Kind, TypeId};
 
 use super::Lowering;
 use crate::Error;
-use crate::ir::{Label, Memory, Op, Receiver, RuntimeCall, Suspend, Suspension, Var, Wait};
+use crate::ir::{Label, Memory, Op, Probe, Receiver, RuntimeCall, Suspend, Suspension, Var, Wait};
 
 /// The arguments of the form that is resumed, and the label of each await in it.
 pub(super) struct Resumption {
@@ -29,6 +29,7 @@ impl Lowering<'_> {
     pub(super) fn resumed_form(&mut self, id: FunctionId, function: &Function) -> Result<(), Error> {
         let [record, point, given] = [self.code.address(), self.code.int(), self.temporary(TypeId::ANY)];
         self.code.ir.argument_words = 3;
+        self.probe(Probe::Resumed, &[]);
         let awaits = &body_of(function).awaits;
         self.code.ir.record_types = vec![None; awaits.points.len() + awaits.boundaries.len()];
         let labels: Vec<Label> = awaits.points.iter().map(|_| self.code.new_label()).collect();

@@ -95,7 +95,7 @@ impl Lowering<'_> {
 
     /// Fails unless a value has this tag. Nearly always the code has just tested that, and then there is nothing to do.
     fn check_tag(&mut self, value: Reg, tag: u32) {
-        if !(self.program.optimizes() && !self.has_entries_at_boundaries() && self.was_tested(value, tag)) {
+        if !(self.trusts_locals() && !self.has_entries_at_boundaries() && self.was_tested(value, tag)) {
             let is_optional = matches!(self.kind(self.var(value)), Kind::Optional(_));
             self.code.push(Op::CheckTag { tag: self.var(value).tag().input(), expected: tag, is_optional });
         }

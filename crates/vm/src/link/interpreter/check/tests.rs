@@ -59,6 +59,8 @@ impl Example {
             does_nothing: false,
             takes_only_dt: false,
             record_types: Vec::new(),
+            top: 0,
+            pinned: Box::default(),
             ops: ops.into_iter().map(Instruction::new).map(Cell::new).collect(),
             sites: Vec::new(),
             scopes: Vec::new(),
