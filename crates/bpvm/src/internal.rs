@@ -41,6 +41,23 @@ pub fn linked_for_debugging(mut builder: Builder) -> Builder {
     builder
 }
 
+/// A debugger for a client that has asked `bps dap` to launch a program.
+#[cfg(feature = "debugger")]
+pub fn launched_debugger(client: bpvm_debugger::Client, launch: bpvm_debugger::Launch) -> crate::Debugger {
+    crate::Debugger(Box::new(bpvm_debugger::Debugger::launch(client, launch, crate::debugger::host())))
+}
+
+/// Tells the client of such a debugger that its program has ended, or why it never began, and waits until the client leaves.
+#[cfg(feature = "debugger")]
+pub fn finish_debugger(debugger: crate::Debugger, status: u8, reason: &str) {
+    debugger.0.finish(status, reason);
+}
+
+/// Says what the program that is about to be installed was compiled from, where the VM has not compiled it itself.
+pub fn note_program_input(cx: &mut Context, input: bpvm_compiler::ProgramInput) {
+    cx.host_mut().scripts.program_input = input;
+}
+
 /// Makes the VM have a host's declarations and none of its code. A call of one of its natives fails with an error that [`needs_host`].
 pub fn with_stand_in(mut builder: Builder, api: HostApi) -> Builder {
     builder.registry.stand_in = Some(api);

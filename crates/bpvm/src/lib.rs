@@ -70,6 +70,8 @@ mod builder;
 mod classes;
 mod context;
 mod convert;
+#[cfg(feature = "debugger")]
+mod debugger;
 mod declarations;
 pub mod define;
 mod diagnostic;
@@ -176,6 +178,8 @@ pub use classes::{Actor, Component, Object, Pawn};
 pub use context::{Context, Vm};
 pub use convert::space::Transform;
 pub use convert::{Arguments, ArgumentsFor, FieldType, FromScript, PassAs, ScriptType, ToScript};
+#[cfg(feature = "debugger")]
+pub use debugger::{Debugger, StopSignal};
 pub use diagnostic::{Diagnostic, Location};
 pub use error::{Error, ErrorKind, Frame, Result};
 pub use folded::Folded;
@@ -209,3 +213,7 @@ struct Saves;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/tutorial.md")]
 struct Tutorial;
+
+#[cfg(all(doctest, feature = "debugger"))]
+#[doc = include_str!("../../../docs/debugger.md")]
+struct Debugging;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bpvm_bytecode::{HostApi, Name, Program};
-use bpvm_compiler::{Compiler, FileCache};
+use bpvm_compiler::{Compiler, FileCache, ProgramInput};
 use hashbrown::HashSet;
 use indexmap::IndexMap;
 
@@ -16,8 +16,10 @@ use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Report, Result};
 
 /// Where a VM's program came from.
 pub(crate) struct Scripts {
-    loader: Box<dyn Loader>,
+    pub loader: Box<dyn Loader>,
     installed: Inputs,
+    /// What a debugger compiles its expressions with.
+    pub program_input: ProgramInput,
     warnings: Vec<Diagnostic>,
     watcher: Watcher,
     parses: FileCache,
@@ -51,6 +53,7 @@ pub(crate) struct Compiled {
     pub program: Arc<Program>,
     pub warnings: Vec<Diagnostic>,
     inputs: Inputs,
+    program_input: ProgramInput,
 }
 
 /// All that one compilation read.
@@ -153,8 +156,8 @@ impl<'a> Change<'a> {
 
 impl Scripts {
     pub fn new(loader: Box<dyn Loader>) -> Self {
-        let (installed, warnings, watcher, parses, compiler) = Default::default();
-        Self { loader, installed, warnings, watcher, parses, compiler }
+        let (installed, program_input, warnings, watcher, parses, compiler) = Default::default();
+        Self { loader, installed, program_input, warnings, watcher, parses, compiler }
     }
 
     pub fn has_program(&self) -> bool {
@@ -196,7 +199,8 @@ impl Scripts {
             Err(Error::from_diagnostics(diagnostics))
         } else {
             let inputs = Inputs { roots, texts: reader.used, kept_names };
-            Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs })
+            let program_input = ProgramInput::new(files, None);
+            Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs, program_input })
         };
         Attempt { compiled, watched }
     }
@@ -231,5 +235,6 @@ impl Scripts {
     /// Notes that a compiled program is now the installed one.
     pub fn commit(&mut self, compiled: Compiled) {
         (self.installed, self.warnings) = (compiled.inputs, compiled.warnings);
+        self.program_input = compiled.program_input;
     }
 }

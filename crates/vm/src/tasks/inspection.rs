@@ -1,9 +1,10 @@
 //! Shows a debugger which waiting call belongs to which task, and lets it change a waiting call's locals.
 
 use bpvm_bytecode::Reg;
-use bpvm_object::{FunctionId, Root, StructValue, Value};
+use bpvm_bytecode::disasm::SHOWN_CHARACTERS;
+use bpvm_object::{FunctionId, Heap, Root, StructValue, Value};
 
-use super::{SuspendedCall, Tasks};
+use super::{Awaiting, SuspendedCall, Tasks};
 use crate::op::Address;
 use crate::{Error, Machine};
 
@@ -89,5 +90,20 @@ impl Machine {
         let kept = self.heap.schema().function(function).code.as_ref()?.awaits.kept(point);
         let Value::Struct(record) = self.world.tasks.records(&self.heap).get(call as usize)? else { return None };
         Some((record, kept.iter().position(|(_, own)| own.register == local)?))
+    }
+}
+
+impl Awaiting {
+    /// What a task waits for, as the end of a sentence. `now` is the world's time.
+    pub fn describe(&self, heap: &Heap, now: f64) -> String {
+        let quote = |root: &Root| heap.get(root).quote_start(heap.typing(), SHOWN_CHARACTERS);
+        match self {
+            Self::Until(time) => format!("{:?} s more", (((time - now) * 1e6).round() / 1e6).max(0.0)),
+            Self::Event(object, event) => format!("{}.{event}", quote(object)),
+            Self::Task(other) => quote(other),
+            Self::Emitted(event, _) => format!("the next frame, as `{event}` was emitted"),
+            Self::Race => "the first of its arms".into(),
+            Self::Nothing => "nothing, as its object was destroyed".into(),
+        }
     }
 }
