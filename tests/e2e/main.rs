@@ -6,6 +6,7 @@
 mod case;
 mod checking;
 mod commands;
+mod dap;
 mod files;
 mod fmt;
 mod graph;

@@ -53,6 +53,16 @@ pub fn finish_debugger(debugger: crate::Debugger, status: u8, reason: &str) {
     debugger.0.finish(status, reason);
 }
 
+/// Whether an editor is attached.
+pub fn is_debugged(cx: &Context) -> bool {
+    cx.machine.is_debugged()
+}
+
+/// Whether a debugger has stopped a script since the last look for saved files.
+pub fn has_stopped(cx: &Context) -> bool {
+    cx.machine.has_stopped
+}
+
 /// Says what the program that is about to be installed was compiled from, where the VM has not compiled it itself.
 pub fn note_program_input(cx: &mut Context, input: bpvm_compiler::ProgramInput) {
     cx.host_mut().scripts.program_input = input;

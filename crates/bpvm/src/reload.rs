@@ -46,13 +46,16 @@ impl Context {
     /// It reads every file through the [`Loader`](crate::Loader), so a large program should call it a few times a
     /// second and not in every frame. To keep clear of a save that is half done, it waits until two calls in a row find
     /// the same text. A file that has become empty or unreadable gets two seconds to come back, if the program still
-    /// imports it. An edit that does not compile fails only once.
+    /// imports it. An edit that does not compile fails only once. After a debugger has stopped a script, one call is
+    /// enough, so that a fix takes effect in the very next frame.
     pub fn reload_if_changed(&mut self) -> Result<Option<Report>> {
+        let has_stopped = std::mem::take(&mut self.machine.has_stopped);
         let scripts = &mut self.host_mut().scripts;
         if !scripts.has_program() {
             return Ok(None);
         }
-        scripts.poll().map(|texts| self.install(Change::Saved(&texts))).transpose()
+        let texts = scripts.poll().or_else(|| has_stopped.then(|| scripts.poll())?);
+        texts.map(|texts| self.install(Change::Saved(&texts))).transpose()
     }
 
     /// The report that [`reload`](Self::reload) would give now. Nothing changes, and no script runs.

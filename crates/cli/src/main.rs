@@ -5,6 +5,8 @@
 mod api;
 mod check;
 mod completions;
+mod dap;
+mod debugging;
 mod disasm;
 mod fmt;
 mod graph;
@@ -50,6 +52,8 @@ enum Command {
     Fmt(fmt::Fmt),
     /// Run the language server on standard input and output
     Lsp(lsp::Lsp),
+    /// Run the debug adapter on standard input and output
+    Dap(dap::Dap),
     /// Print a shell's completion script
     Completions(completions::Completions),
 }
@@ -77,6 +81,7 @@ fn main() -> ExitCode {
         Command::Test(command) => command.execute(),
         Command::Fmt(command) => command.execute(),
         Command::Lsp(command) => command.execute(),
+        Command::Dap(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };
     outcome.map_or_else(|failure| failure.show().into(), |()| ExitCode::SUCCESS)

@@ -50,6 +50,14 @@ impl Stop {
         self.is_requested.load(Ordering::Relaxed)
     }
 
+    /// Makes a request, if there is anything to lose by ending the process at once.
+    pub fn request_or_exit(&self) {
+        if lock(&self.interrupt).is_none() {
+            std::process::exit(0);
+        }
+        self.is_requested.store(true, Ordering::Relaxed);
+    }
+
     /// Makes a request because the output has failed.
     pub fn fail_output(&self, error: io::Error) {
         *lock(&self.output_error) = Some(error);

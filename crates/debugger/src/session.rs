@@ -232,6 +232,7 @@ impl Session {
         }
         self.host.is_stopped.store(false, Ordering::Relaxed);
         self.variables = Variables::default();
+        machine.has_stopped = true;
         outcome
     }
 
