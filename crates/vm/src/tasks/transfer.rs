@@ -129,15 +129,15 @@ impl History {
 }
 
 impl WaitingCall {
-    /// The name and value of each local, outermost first.
+    /// The name and value of each local, outermost first. The name says whether the value is the variable's cell.
     pub fn locals<'h>(&self, heap: &'h Heap, records: &Root) -> Vec<(LocalName, Value<'h>)> {
         let mut record = self.read(heap, records);
         self.rewrite_loops(heap, &mut record, |map, cursor, stamp| {
             (map.entries_before(cursor) as i64, i64::from(map.stamp() != stamp))
         });
         let kept = heap.schema().function(self.function).code.iter().flat_map(|code| code.awaits.kept(self.point));
-        let names = kept.map(|(name, _)| name);
-        names.zip(record.fields()).filter(|(name, value)| !self.is_unknown(heap, &record, name, value)).collect()
+        let known = kept.zip(record.fields()).filter(|((name, _), value)| !self.is_unknown(heap, &record, name, value));
+        known.map(|((name, local), value)| (name.with_cell(local.is_cell), value)).collect()
     }
 
     /// Whether a local that a reload left blank still has no value. It has one if it is no longer blank. It also has one

@@ -176,14 +176,6 @@ impl TaskReader {
         mut parked: Vec<(LocalName, Value<'h>)>,
     ) -> Vec<OldLocal<'h>> {
         let mut own = call.locals(heap, &self.records);
-        let awaits = heap.schema().function(call.function).code.as_ref().map(|code| &code.awaits);
-        if let Some(awaits) = awaits.filter(|awaits| awaits.locals.iter().any(|local| local.is_cell)) {
-            let kept = awaits.kept(call.point).into_iter();
-            let cells: HashSet<LocalName> = kept.filter(|(_, local)| local.is_cell).map(|(name, _)| name).collect();
-            for (name, _) in &mut own {
-                name.is_cell = cells.contains(name);
-            }
-        }
         if let Some(last_run) = &call.history.last_run {
             let mut by_name: HashMap<LocalName, Value<'h>> = own.into_iter().collect();
             own =
