@@ -20,8 +20,18 @@ pub struct Live {
 
 impl Live {
     pub fn start(sandbox: &Sandbox, args: &[&str], variables: &[(&str, &str)]) -> Self {
+        Self::spawn(sandbox, env!("CARGO_BIN_EXE_bps"), args, variables)
+    }
+
+    /// Runs a shell script, in which `$BPS` is the command.
+    pub fn shell(sandbox: &Sandbox, script: &str) -> Self {
+        let variables = [("BPS", env!("CARGO_BIN_EXE_bps")), ("PATH", env!("PATH")), ("NO_COLOR", "1")];
+        Self::spawn(sandbox, "/bin/sh", &["-c", script], &variables)
+    }
+
+    fn spawn(sandbox: &Sandbox, program: &str, args: &[&str], variables: &[(&str, &str)]) -> Self {
         let pair = native_pty_system().openpty(PtySize { rows: 40, cols: 120, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_bps"));
+        let mut command = CommandBuilder::new(program);
         command.args(args);
         command.cwd(sandbox.path());
         command.env_clear();
@@ -62,6 +72,11 @@ impl Live {
                 _ => panic!("expected {text:?}, but got:\n{}", String::from_utf8_lossy(&self.unread)),
             }
         }
+    }
+
+    /// Makes text that has been read count as unread.
+    pub fn put_back(&mut self, text: &str) {
+        self.unread.splice(..0, text.bytes());
     }
 
     /// Waits for the process to end, and gives its exit status.

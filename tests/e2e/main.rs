@@ -17,6 +17,8 @@ mod live;
 mod lsp;
 mod manual;
 #[cfg(unix)]
+mod prompt;
+#[cfg(unix)]
 mod repl;
 mod reports;
 mod rpg;

@@ -21,6 +21,7 @@ pub use crate::declarations::read_declarations;
 pub use crate::folded::folded;
 pub use crate::instances::{Keeper, KeptNames, restore_with_instances};
 use crate::load::Scripts;
+pub use crate::load::{TakenSources, take_sources};
 pub use crate::loader::{check_table_folder, resolve as resolve_import};
 pub use crate::native::class::{ClassBuilder, PropertyOptions};
 pub use crate::native::members::{MemberOptions, Members, MethodKind, NoMethods, SelfKind};

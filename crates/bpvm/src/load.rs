@@ -64,6 +64,30 @@ struct Inputs {
     kept_names: KeptNames,
 }
 
+/// What a VM's program was made of, for something else to compile from now on.
+pub struct TakenSources {
+    /// What the host loaded, in order.
+    pub roots: Vec<String>,
+    /// The text of every source.
+    pub texts: Texts,
+    /// What the program has even though the source may not use it.
+    pub kept_names: KeptNames,
+    /// It knows the files as they were read, so it misses no save that has come since.
+    pub watcher: Watcher,
+    /// The trees of the texts.
+    pub parses: FileCache,
+    /// It remembers the last compilation, so the next costs only what has changed.
+    pub compiler: Option<Compiler>,
+}
+
+/// Leaves a VM running its program, with no source to reload it from.
+pub fn take_sources(cx: &mut Context) -> TakenSources {
+    let Scripts { installed, watcher, parses, compiler, .. } = &mut cx.host_mut().scripts;
+    let Inputs { roots, texts, kept_names } = std::mem::take(installed);
+    let (watcher, parses) = (std::mem::take(watcher), std::mem::take(parses));
+    TakenSources { roots, texts, kept_names, watcher, parses, compiler: compiler.take() }
+}
+
 /// # Loading
 impl Context {
     /// Adds a file and all that it imports to the program, and initializes their globals. It does not call `main`.

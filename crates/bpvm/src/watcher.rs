@@ -14,18 +14,21 @@ use crate::reader::{Files, Reader, Text, Texts};
 /// saving it.
 const BLANK_FILE_GRACE: Duration = Duration::from_secs(2);
 
+/// Compares the files with those that were last compiled.
 #[derive(Default)]
-pub(crate) struct Watcher {
+pub struct Watcher {
     compiled: Watched,
     edit: Option<Edit>,
 }
 
 /// What a compilation was given and what it read, whether or not it succeeded. So a missing import is watched too.
 #[derive(Default)]
-pub(crate) struct Watched {
+pub struct Watched {
+    /// The paths that the compilation started from.
     pub roots: Vec<String>,
     /// The source strings of the program, which no save changes.
     pub strings: Texts,
+    /// Each file that it asked for.
     pub files: Files,
     /// See [`Reader::importers`].
     pub importers: hashbrown::HashMap<String, String>,
@@ -39,6 +42,7 @@ struct Edit {
 }
 
 impl Watcher {
+    /// From now on a save is a difference from this.
     pub fn watch(&mut self, compiled: Watched) {
         self.compiled = compiled;
     }

@@ -16,6 +16,7 @@ mod replace;
 mod report;
 mod run;
 mod saves;
+mod screen;
 mod scripts;
 mod stop;
 mod test;

@@ -26,7 +26,7 @@ impl Output {
         let (chunks, to_write) = mpsc::channel::<Vec<u8>>();
         let (written, results) = mpsc::channel();
         thread::spawn(move || {
-            let mut stdout = io::stdout();
+            let mut stdout = crate::screen::Stdout;
             for chunk in to_write {
                 _ = written.send(stdout.write_all(&chunk).and_then(|()| stdout.flush()));
             }

@@ -1,8 +1,12 @@
 //! How a command ends: what it says on standard error, and its exit status.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
+use anstream::adapter::strip_str;
+use anstream::{AutoStream, ColorChoice};
 use bpvm::{Diagnostic, Error, ErrorKind};
+
+use crate::screen;
 
 /// The exit status for a compile error or a runtime error.
 pub const FAILED: u8 = 1;
@@ -76,12 +80,18 @@ pub fn warn(warnings: &[Diagnostic]) {
 /// Writes what a reload changed to standard error, if that is anything.
 pub fn changes(report: &str) {
     if !report.is_empty() {
-        _ = writeln!(io::stderr(), "{}", report.trim_end());
+        screen::write_error(&format!("{}\n", report.trim_end()));
     }
 }
 
 /// Writes a report and an empty line to standard error. Its colours are taken out where they are not wanted.
 pub fn show(report: &str) {
-    // There is nowhere left to say that this failed.
-    _ = writeln!(anstream::stderr(), "{report}\n");
+    let text = format!("{report}\n\n");
+    if screen::is_diverted() && io::stderr().is_terminal() {
+        let is_plain = AutoStream::choice(&io::stderr()) == ColorChoice::Never;
+        screen::write_error(&if is_plain { strip_str(&text).to_string() } else { text });
+    } else {
+        // There is nowhere left to say that this failed.
+        _ = anstream::stderr().write_all(text.as_bytes());
+    }
 }

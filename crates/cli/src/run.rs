@@ -107,7 +107,7 @@ impl Run {
     fn output(&self) -> Box<dyn Write + Send> {
         let output: Box<dyn Write + Send> = match self.save {
             Some(_) => Box::new(Output::new(self.stop.clone())),
-            None => Box::new(io::stdout()),
+            None => Box::new(crate::screen::Stdout),
         };
         if io::stdout().is_terminal() {
             output

@@ -46,6 +46,12 @@ impl Stop {
         Ok(())
     }
 
+    /// Whether signals make a request. If not, they end the process.
+    #[cfg(unix)]
+    pub fn is_listening(&self) -> bool {
+        lock(&self.interrupt).is_some()
+    }
+
     pub fn is_requested(&self) -> bool {
         self.is_requested.load(Ordering::Relaxed)
     }
@@ -80,7 +86,7 @@ impl Stop {
 ///
 /// Safe Rust can learn that only from Linux's `/proc`, where bit `n - 1` of a mask stands for signal `n`.
 #[cfg(unix)]
-fn hangup_signal() -> Option<i32> {
+pub fn hangup_signal() -> Option<i32> {
     use signal_hook::consts::SIGHUP;
 
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

@@ -13,6 +13,7 @@ mod queries;
 mod source_set;
 mod tasks;
 mod type_names;
+mod watching;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -32,6 +33,7 @@ use hashbrown::{HashMap, HashSet};
 pub use queries::{disassemble_named, instances, parked, static_member};
 use source_set::{Assembly, Request, SourceSet};
 pub use tasks::describe_tasks;
+use watching::WatchedFiles;
 
 /// How many changes can be undone. Each keeps its sources.
 const UNDO_DEPTH: usize = 100;
@@ -44,6 +46,7 @@ pub struct Session {
     source_set: SourceSet,
     history: VecDeque<UndoStep>,
     inputs: u64,
+    watched: WatchedFiles,
     /// These two follow the values and not the source, so an undo leaves them as they are.
     earlier: EarlierInputs,
     kept_names: KeptNames,

@@ -29,6 +29,8 @@ pub(crate) struct SourceSet {
     root_keys: HashSet<String>,
     /// Each file as it was read, by the loader's name for it.
     texts: Texts,
+    /// Those of the texts that come from a save and have yet to be compiled. They count as just read.
+    saved: HashSet<String>,
     /// The files' declarations that were removed or replaced.
     hidden: HashSet<Name>,
     typed: Vec<TypedDeclaration>,
@@ -82,6 +84,30 @@ impl Assembly {
 }
 
 impl SourceSet {
+    /// The files of a program that has been compiled from these texts.
+    pub fn of_files(roots: &[String], texts: Texts) -> Self {
+        let mut source_set = Self { texts, ..Self::default() };
+        for root in roots {
+            source_set.add_root(root);
+        }
+        source_set
+    }
+
+    pub fn roots(&self) -> &[String] {
+        &self.roots
+    }
+
+    pub fn texts(&self) -> &Texts {
+        &self.texts
+    }
+
+    /// Gives the files the texts that they have after a save. Only those that differ count as read again.
+    pub fn replace_texts(&mut self, texts: Texts) {
+        let changed = texts.iter().filter(|&(key, new)| self.texts.get(key).is_none_or(|old| old.text != new.text));
+        self.saved = changed.map(|(key, _)| key.clone()).collect();
+        self.texts = texts;
+    }
+
     /// Adds a file, or has it read again.
     pub fn load(&mut self, path: &str) {
         self.add_root(path);
@@ -184,7 +210,10 @@ impl SourceSet {
         let roots: Vec<&str> = self.roots.iter().map(String::as_str).collect();
         let files = bpvm_compiler::load(&roots, &mut reader, parses, report);
         let ids = (0..files.sources.files().len() as u32).map(FileId);
-        let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
+        let saved = take(&mut self.saved);
+        let is_saved = |path: &str| !saved.is_empty() && saved.contains(&FileLoader::new().identify(path));
+        let is_read = |path: &str| reader.fresh.contains(path) || is_saved(path);
+        let read: HashSet<_> = ids.filter(|&id| is_read(files.sources[id].path())).collect();
         let declared = || files.declarations.iter().filter(|at| read.contains(&at.file)).map(|&at| files.item(at));
         // A file that has just been read has the latest declarations, so those win over any that were typed or removed.
         let mut names = self.newly_claimed(declared(), installed);

@@ -6,6 +6,7 @@ pub use bpvm_reinstancer as reinstancer;
 use bpvm_vm::Machine;
 
 pub use crate::reader::{Reader, Texts};
+pub use crate::watcher::{Watched, Watcher};
 use crate::{Context, Diagnostic, Error, ErrorKind, FromScript, Handle, Result};
 
 pub fn machine(cx: &mut Context) -> &mut Machine {

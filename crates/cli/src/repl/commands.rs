@@ -1,21 +1,21 @@
 //! The commands that begin with `:`. One table serves dispatch, `:help` and completion.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::sync::atomic::Ordering;
 
-use bpvm::Error;
+use bpvm::{Error, Vm};
 use bpvm_session::Notice;
 
 use super::{Shell, inspect};
 use crate::report::{self, Failure, Outcome};
-use crate::{layout, run, saves};
+use crate::{layout, run, saves, screen};
 
 pub struct Command {
     pub name: &'static str,
     /// What follows the name. One in brackets may be left out.
     pub argument: &'static str,
     help: &'static str,
-    run: fn(&mut Shell, &str) -> Outcome,
+    run: fn(&mut Shell, &mut Vm, &str) -> Outcome,
 }
 
 #[rustfmt::skip]
@@ -44,14 +44,14 @@ pub const COMMANDS: &[Command] = &[
 const fn command(
     name: &'static str,
     argument: &'static str,
-    run: fn(&mut Shell, &str) -> Outcome,
+    run: fn(&mut Shell, &mut Vm, &str) -> Outcome,
     help: &'static str,
 ) -> Command {
     Command { name, argument, help, run }
 }
 
 impl Shell {
-    pub(super) fn run_command(&mut self, name: &str, argument: &str) -> Outcome {
+    pub(super) fn run_command(&mut self, vm: &mut Vm, name: &str, argument: &str) -> Outcome {
         let Some(command) = COMMANDS.iter().find(|command| command.name == name) else {
             return refuse(format!("there is no command `:{name}`; `:help` lists them"));
         };
@@ -63,49 +63,49 @@ impl Shell {
             "FILE" => argument.strip_prefix('"').and_then(|path| path.strip_suffix('"')).unwrap_or(argument),
             _ => argument.split_once("//").map_or(argument, |(argument, _comment)| argument.trim_end()),
         };
-        (command.run)(self, argument)
+        (command.run)(self, vm, argument)
     }
 
-    pub(super) fn reload(&mut self, _: &str) -> Outcome {
+    pub(super) fn reload(&mut self, vm: &mut Vm, _: &str) -> Outcome {
         if let Some(path) = self.unloaded.clone() {
-            return self.load(&path);
+            return self.load(vm, &path);
         }
-        let notice = self.session.reload(&mut self.vm)?;
+        let notice = self.session.reload(vm)?;
         self.show_requested_change(notice)
     }
 
-    fn begin(&mut self, _: &str) -> Outcome {
+    fn begin(&mut self, _: &mut Vm, _: &str) -> Outcome {
         self.unfinished.is_in_block = true;
         Ok(())
     }
 
-    fn end(&mut self, _: &str) -> Outcome {
+    fn end(&mut self, _: &mut Vm, _: &str) -> Outcome {
         refuse("`:end` has no `:begin` before it".into())
     }
 
-    fn load(&mut self, path: &str) -> Outcome {
-        let notice = self.session.load(&mut self.vm, path)?;
+    fn load(&mut self, vm: &mut Vm, path: &str) -> Outcome {
+        let notice = self.session.load(vm, path)?;
         self.unloaded = None;
         self.show_notice(notice);
         Ok(())
     }
 
-    fn plan(&mut self, _: &str) -> Outcome {
-        let notice = self.session.plan(&mut self.vm)?;
+    fn plan(&mut self, vm: &mut Vm, _: &str) -> Outcome {
+        let notice = self.session.plan(vm)?;
         self.show_requested_change(notice)
     }
 
-    fn remove(&mut self, name: &str) -> Outcome {
-        let notice = self.session.remove(&mut self.vm, name)?;
+    fn remove(&mut self, vm: &mut Vm, name: &str) -> Outcome {
+        let notice = self.session.remove(vm, name)?;
         self.show_requested_change(notice)
     }
 
-    fn undo(&mut self, _: &str) -> Outcome {
-        let notice = self.session.undo(&mut self.vm)?;
+    fn undo(&mut self, vm: &mut Vm, _: &str) -> Outcome {
+        let notice = self.session.undo(vm)?;
         self.show_requested_change(notice)
     }
 
-    fn tick(&mut self, count: &str) -> Outcome {
+    fn tick(&mut self, vm: &mut Vm, count: &str) -> Outcome {
         let Ok(count) = (if count.is_empty() { Ok(1) } else { count.parse::<u64>() }) else {
             return refuse(format!("`:tick` needs a whole number of frames, not `{count}`"));
         };
@@ -113,7 +113,7 @@ impl Shell {
             if self.is_interrupted.load(Ordering::Relaxed) {
                 return refuse(format!("interrupted after {done} frames"));
             }
-            let errors = self.vm.step(run::FRAME_SECONDS);
+            let errors = vm.step(run::FRAME_SECONDS);
             if !errors.is_empty() {
                 return Err(Failure::Errors(errors));
             }
@@ -121,60 +121,60 @@ impl Shell {
         Ok(())
     }
 
-    fn inspect(&mut self, expression: &str) -> Outcome {
-        match self.evaluate(expression)? {
-            Some(value) => print(&inspect::value(&self.vm, &value)?),
+    fn inspect(&mut self, vm: &mut Vm, expression: &str) -> Outcome {
+        match self.evaluate(vm, expression)? {
+            Some(value) => print(&inspect::value(vm, &value)?),
             None => refuse(format!("`{expression}` has no value to inspect")),
         }
     }
 
-    fn instances(&mut self, class: &str) -> Outcome {
-        print(&inspect::instances(&mut self.vm, class)?)
+    fn instances(&mut self, vm: &mut Vm, class: &str) -> Outcome {
+        print(&inspect::instances(vm, class)?)
     }
 
-    fn tasks(&mut self, _: &str) -> Outcome {
-        print(&bpvm_session::describe_tasks(&mut self.vm)?)
+    fn tasks(&mut self, vm: &mut Vm, _: &str) -> Outcome {
+        print(&bpvm_session::describe_tasks(vm)?)
     }
 
-    fn resolve(&mut self, path: &str) -> Outcome {
+    fn resolve(&mut self, vm: &mut Vm, path: &str) -> Outcome {
         let Some((class, member)) = path.rsplit_once('.') else {
             return refuse("`:resolve` is written as `:resolve CLASS.member`".into());
         };
-        print(&inspect::resolve(&self.vm, &self.vm.class(class)?, member)?)
+        print(&inspect::resolve(vm, &vm.class(class)?, member)?)
     }
 
-    fn layout(&mut self, class: &str) -> Outcome {
-        print(&layout::describe(&self.vm, &self.vm.class(class)?)?)
+    fn layout(&mut self, vm: &mut Vm, class: &str) -> Outcome {
+        print(&layout::describe(vm, &vm.class(class)?)?)
     }
 
-    fn disasm(&mut self, name: &str) -> Outcome {
-        print(&bpvm_session::disassemble_named(&self.vm, name)?)
+    fn disasm(&mut self, vm: &mut Vm, name: &str) -> Outcome {
+        print(&bpvm_session::disassemble_named(vm, name)?)
     }
 
-    fn type_of(&mut self, expression: &str) -> Outcome {
-        print(&(self.session.type_of(&self.vm, expression, self.first_line)? + "\n"))
+    fn type_of(&mut self, vm: &mut Vm, expression: &str) -> Outcome {
+        print(&(self.session.type_of(vm, expression, self.first_line)? + "\n"))
     }
 
-    fn save(&mut self, path: &str) -> Outcome {
+    fn save(&mut self, vm: &mut Vm, path: &str) -> Outcome {
         // A file that does not compile yet is no part of the VM's program.
         saves::check_is_no_script(path.as_ref(), self.unloaded.as_deref())?;
-        saves::write(&self.vm, path.as_ref())?;
+        saves::write(vm, path.as_ref())?;
         self.session.note_save();
         Ok(())
     }
 
-    fn restore(&mut self, path: &str) -> Outcome {
-        let report = saves::read(path.as_ref(), |file| self.session.restore(&mut self.vm, file))?;
+    fn restore(&mut self, vm: &mut Vm, path: &str) -> Outcome {
+        let report = saves::read(path.as_ref(), |file| self.session.restore(vm, file))?;
         self.show_notice(self.session.notice_of(report));
         Ok(())
     }
 
-    fn help(&mut self, _: &str) -> Outcome {
+    fn help(&mut self, _: &mut Vm, _: &str) -> Outcome {
         print("Type declarations and statements. Declaring a name again reloads it under the live objects.\n\n")?;
         COMMANDS.iter().try_for_each(|command| print(&format!("  {:22} {}\n", command.usage(), command.help)))
     }
 
-    fn quit(&mut self, _: &str) -> Outcome {
+    fn quit(&mut self, _: &mut Vm, _: &str) -> Outcome {
         self.has_quit = true;
         Ok(())
     }
@@ -196,7 +196,7 @@ impl Command {
 }
 
 fn print(text: &str) -> Outcome {
-    Ok(io::stdout().write_all(text.as_bytes())?)
+    Ok(screen::Stdout.write_all(text.as_bytes())?)
 }
 
 fn refuse(message: String) -> Outcome {

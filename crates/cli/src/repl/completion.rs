@@ -3,6 +3,7 @@
 
 use std::mem::replace;
 
+use bpvm::Context;
 use bpvm_grammar::lexer::lex;
 use bpvm_grammar::token::TokenKind;
 
@@ -20,12 +21,12 @@ pub fn wants_file(before: &str) -> bool {
 }
 
 /// Where the word before the cursor starts, and the words that could replace it.
-pub fn complete(shell: &Shell, before: &str) -> (usize, Vec<String>) {
+pub fn complete(shell: &Shell, cx: &Context, before: &str) -> (usize, Vec<String>) {
     let lead = before.trim_end_matches(|character: char| character.is_alphanumeric() || character == '_');
-    let names = |code: &str| shell.session.names_between(&shell.vm, code, &closers(code));
+    let names = |code: &str| shell.session.names_between(cx, code, &closers(code));
     let mut words = match lead.strip_prefix(':').map(|line| line.split_once(char::is_whitespace)) {
         _ if lead.rsplit('\n').next() == Some(":") => COMMANDS.iter().map(|command| command.name.into()).collect(),
-        Some(Some(("resolve" | "disasm", path))) if let Some(class) = class_before_dot(shell, path) => members(&class),
+        Some(Some(("resolve" | "disasm", path))) if let Some(class) = class_before_dot(cx, path) => members(&class),
         command => {
             let code = command.flatten().map_or(lead, |(_, argument)| argument);
             let mut words = names(code);
@@ -43,8 +44,8 @@ pub fn complete(shell: &Shell, before: &str) -> (usize, Vec<String>) {
     (lead.len(), words)
 }
 
-fn class_before_dot(shell: &Shell, path: &str) -> Option<bpvm::Class> {
-    shell.vm.class(path.strip_suffix('.')?.trim()).ok()
+fn class_before_dot(cx: &Context, path: &str) -> Option<bpvm::Class> {
+    cx.class(path.strip_suffix('.')?.trim()).ok()
 }
 
 fn members(class: &bpvm::Class) -> Vec<String> {
@@ -114,7 +115,7 @@ fn closers(code: &str) -> String {
 
 #[test]
 fn names_and_members_are_offered() {
-    let mut shell = Shell::new(None).ok().unwrap();
+    let (mut shell, mut vm) = (Shell::new(Default::default()), bpvm::Vm::builder().build().unwrap());
     for line in [
         "class Boss { var health = 1; fn heal() {} }",
         "let bosses = [new Boss()];",
@@ -126,7 +127,7 @@ fn names_and_members_are_offered() {
         "module frost { class Idle { var naps = 0; } var gold = 0; private var glow = 0; }",
         "let first = || bosses.map(|boss| boss.health);",
     ] {
-        assert!(shell.take_line(line).is_ok() && !shell.has_failed);
+        assert!(shell.take_line(&mut vm, line).is_ok() && !shell.has_failed);
     }
     for (before, offered) in [
         ("bos", "bosses"),
@@ -172,6 +173,6 @@ fn names_and_members_are_offered() {
         ("bosses.map(|one| one.healt", "health"),
         ("bosses.filter(|one| { return on", "one"),
     ] {
-        assert_eq!(complete(&shell, before).1.join(" "), offered, "{before}");
+        assert_eq!(complete(&shell, &vm, before).1.join(" "), offered, "{before}");
     }
 }

@@ -1,11 +1,8 @@
-//! The REPL on a terminal. An input of several lines is edited, and recalled from the history, as one piece.
+//! The line editor. An input of several lines is edited, and recalled from the history, as one piece.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
-use std::env;
-use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
+use std::{env, io};
 
 use anstream::{AutoStream, ColorChoice};
 use bpvm::Error;
@@ -13,66 +10,81 @@ use rustyline::completion::{Completer, FilenameCompleter};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::Hinter;
+use rustyline::history::DefaultHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{ColorMode, CompletionType, Config, Context, Editor, Helper};
 
 use super::unfinished::{Line, Unfinished};
-use super::{Shell, completion, highlight};
-use crate::report::{self, Failure, Outcome};
+use super::{completion, highlight};
+use crate::report::{self, Failure};
 
 const PROMPT: &str = "> ";
 const HISTORY_ENTRIES: usize = 1000;
 
+/// Gives what [`completion::complete`] does for the text before the cursor.
+pub trait Complete: Fn(&str) -> (usize, Vec<String>) {}
+
+impl<F: Fn(&str) -> (usize, Vec<String>)> Complete for F {}
+
+pub struct LineEditor<C: Complete> {
+    pub rustyline: Editor<EditorHelper<C>, DefaultHistory>,
+    /// The file of the history, for as long as that can be written.
+    history: Option<PathBuf>,
+}
+
+/// How the editing of an input has ended.
+pub enum Typed {
+    Text(String),
+    /// By Ctrl-C, which drops the text.
+    Interrupt,
+    /// By Ctrl-D.
+    End,
+}
+
 /// Gives the line editor completion, colours, and the test for a finished input.
-struct EditorHelper<'s>(&'s RefCell<Shell>);
+pub struct EditorHelper<C>(C);
 
-/// Reads and runs inputs until the user leaves. An error at a terminal has been seen, so it does not set the status.
-pub fn run_interactively(shell: Shell) -> Outcome {
-    let (interrupt, is_interrupted) = (shell.vm.interrupt_handle(), shell.is_interrupted.clone());
-    ctrlc::set_handler(move || {
-        is_interrupted.store(true, Ordering::Relaxed);
-        interrupt.request();
-    })
-    .map_err(terminal_failure)?;
-
-    let shell = RefCell::new(shell);
-    let mut editor = Editor::with_config(config().map_err(terminal_failure)?).map_err(terminal_failure)?;
-    editor.set_helper(Some(EditorHelper(&shell)));
-    let mut history = history_path();
-    if let Some(path) = &history {
-        // Before the first session there is no file to load.
-        _ = editor.load_history(path);
+impl<C: Complete> LineEditor<C> {
+    /// It leaves the terminal alone until it is asked to [read](Self::read).
+    pub fn new(complete: C) -> Result<Self, Failure> {
+        let mut rustyline = Editor::with_config(config().map_err(terminal_failure)?).map_err(terminal_failure)?;
+        rustyline.set_helper(Some(EditorHelper(complete)));
+        let history = history_path();
+        if let Some(path) = &history {
+            // Before the first session there is no file to load.
+            _ = rustyline.load_history(path);
+        }
+        Ok(Self { rustyline, history })
     }
-    writeln!(io::stdout(), "bps {}. Type :help for the commands, and Ctrl-D to leave.", env!("CARGO_PKG_VERSION"))?;
 
-    while !shell.borrow().has_quit {
-        let text = match editor.readline(PROMPT) {
-            Ok(text) => text,
-            Err(ReadlineError::Interrupted) => continue,
-            Err(ReadlineError::Eof) => break,
-            Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                discard_pending_keys();
-                let message = "the terminal sent a byte that is not UTF-8 text, so this input was not run";
-                report::error(&Error::new(message));
-                continue;
+    /// Lets the user edit an input, which starts with some text before the cursor and some after it.
+    pub fn read(&mut self, mut start: (&str, &str)) -> Result<Typed, Failure> {
+        loop {
+            match self.rustyline.readline_with_initial(PROMPT, std::mem::take(&mut start)) {
+                Ok(text) => {
+                    self.save_history();
+                    return Ok(Typed::Text(text));
+                }
+                Err(ReadlineError::Interrupted) => return Ok(Typed::Interrupt),
+                Err(ReadlineError::Eof) => return Ok(Typed::End),
+                Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                    discard_pending_keys();
+                    let message = "the terminal sent a byte that is not UTF-8 text, so this input was not run";
+                    report::error(&Error::new(message));
+                }
+                Err(error) => return Err(terminal_failure(error)),
             }
-            Err(error) => return Err(terminal_failure(error)),
-        };
-        if let Some(path) = &history
-            && let Err(error) = editor.append_history(path)
+        }
+    }
+
+    fn save_history(&mut self) {
+        if let Some(path) = &self.history
+            && let Err(error) = self.rustyline.append_history(path)
         {
             report::show(&format!("warning: the history is not being saved: {error}"));
-            history = None;
-        }
-        let mut shell = shell.borrow_mut();
-        shell.forget_interrupt();
-        for line in text.lines() {
-            if !shell.has_quit && !shell.is_interrupted.load(Ordering::Relaxed) {
-                shell.take_line(line)?;
-            }
+            self.history = None;
         }
     }
-    Ok(())
 }
 
 /// Drops what is left of a paste that the editor has given up on, which would otherwise run as inputs of its own.
@@ -113,11 +125,11 @@ fn history_path() -> Option<PathBuf> {
     }
 }
 
-fn terminal_failure(error: impl std::fmt::Display) -> Failure {
+pub fn terminal_failure(error: impl std::fmt::Display) -> Failure {
     Error::new(format!("cannot use the terminal: {error}")).into()
 }
 
-/// Whether [`Shell::take_line`] would be left waiting for more after these lines.
+/// Whether a [`Shell`](super::Shell) would be left waiting for more after these lines.
 fn is_unfinished(text: &str) -> bool {
     let mut unfinished = Unfinished::default();
     for line in text.lines() {
@@ -130,19 +142,19 @@ fn is_unfinished(text: &str) -> bool {
     !unfinished.is_between_inputs()
 }
 
-impl Helper for EditorHelper<'_> {}
+impl<C: Complete> Helper for EditorHelper<C> {}
 
-impl Hinter for EditorHelper<'_> {
+impl<C> Hinter for EditorHelper<C> {
     type Hint = String;
 }
 
-impl Validator for EditorHelper<'_> {
+impl<C> Validator for EditorHelper<C> {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         Ok(if is_unfinished(context.input()) { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }
 
-impl Highlighter for EditorHelper<'_> {
+impl<C> Highlighter for EditorHelper<C> {
     fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
         highlight::paint(line).into()
     }
@@ -153,7 +165,7 @@ impl Highlighter for EditorHelper<'_> {
     }
 }
 
-impl Completer for EditorHelper<'_> {
+impl<C: Complete> Completer for EditorHelper<C> {
     type Candidate = String;
 
     fn complete(&self, text: &str, cursor: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
@@ -166,6 +178,6 @@ impl Completer for EditorHelper<'_> {
         if before.contains('\n') && before.trim_end_matches(' ').ends_with('\n') {
             return Ok((cursor, vec!["    ".into()]));
         }
-        Ok(completion::complete(&self.0.borrow(), before))
+        Ok(self.0(before))
     }
 }

@@ -1,13 +1,14 @@
 //! `bps repl`. Lines come from a pipe or from the `editor`, and are gathered into inputs in the same way for both.
-//! The program itself is kept by a [`Session`].
+//! The program itself is kept by a [`Session`]. The prompt of `bps run --watch` has the same [`Shell`] and editor.
 
 mod commands;
-mod completion;
-mod editor;
+pub mod completion;
+pub mod editor;
 mod highlight;
 mod inspect;
 mod unfinished;
 
+use std::cell::RefCell;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,8 +17,10 @@ use bpvm::{Error, ErrorKind, Vm};
 use bpvm_grammar::lexer::lex;
 use bpvm_session::{Evaluated, Notice, Session};
 
+use self::editor::{LineEditor, Typed};
 use self::unfinished::{Line, Unfinished, command};
 use crate::report::{self, Failure, Outcome};
+use crate::screen;
 
 #[derive(clap::Args)]
 pub struct Repl {
@@ -25,10 +28,9 @@ pub struct Repl {
     file: Option<String>,
 }
 
-/// A running program, and the lines that do not make a whole input yet.
-struct Shell {
-    vm: Vm,
-    session: Session,
+/// The source of a running program, and the lines that do not make a whole input yet. It is always given the same VM.
+pub struct Shell {
+    pub session: Session,
     /// The file on the command line, for as long as it does not compile.
     unloaded: Option<String>,
     unfinished: Unfinished,
@@ -38,40 +40,69 @@ struct Shell {
     line: u32,
     first_line: u32,
     has_failed: bool,
-    has_quit: bool,
+    pub has_quit: bool,
     /// Set by Ctrl-C, for the loops that run no script and so would not see the VM's interrupt.
-    is_interrupted: Arc<AtomicBool>,
+    pub is_interrupted: Arc<AtomicBool>,
 }
 
 impl Repl {
     pub fn execute(self) -> Outcome {
-        let mut shell = Shell::new(self.file)?;
+        let (mut shell, mut vm) = (Shell::new(Session::default()), Vm::builder().build()?);
+        if let Some(file) = self.file {
+            shell.load_first(&mut vm, file)?;
+        }
         if io::stdin().is_terminal() && io::stdout().is_terminal() {
-            return editor::run_interactively(shell);
+            return run_interactively(shell, vm);
         }
         for line in io::stdin().lock().split(b'\n') {
             let line = line.map_err(|error| Error::new(format!("cannot read the input: {error}")))?;
             match String::from_utf8(line) {
-                Ok(line) => shell.take_line(&line)?,
-                Err(error) => shell.refuse_line(&String::from_utf8_lossy(error.as_bytes()))?,
+                Ok(line) => shell.take_line(&mut vm, &line)?,
+                Err(error) => shell.refuse_line(&mut vm, &String::from_utf8_lossy(error.as_bytes()))?,
             }
             if shell.has_quit {
                 break;
             }
         }
-        shell.finish()?;
+        shell.finish(&mut vm)?;
         let has_failed = shell.has_failed;
-        crate::leave_to_exit(shell);
+        crate::leave_to_exit((shell, vm));
         if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
     }
 }
 
+/// Reads and runs inputs until the user leaves. An error at a terminal has been seen, so it does not set the status.
+fn run_interactively(shell: Shell, vm: Vm) -> Outcome {
+    let (interrupt, is_interrupted) = (vm.interrupt_handle(), shell.is_interrupted.clone());
+    ctrlc::set_handler(move || {
+        is_interrupted.store(true, Ordering::Relaxed);
+        interrupt.request();
+    })
+    .map_err(editor::terminal_failure)?;
+
+    let (shell, vm) = (RefCell::new(shell), RefCell::new(vm));
+    let mut editor = LineEditor::new(|before: &str| completion::complete(&shell.borrow(), &vm.borrow(), before))?;
+    writeln!(io::stdout(), "bps {}. Type :help for the commands, and Ctrl-D to leave.", env!("CARGO_PKG_VERSION"))?;
+    while !shell.borrow().has_quit {
+        match editor.read(("", ""))? {
+            Typed::Text(text) => {
+                let (mut shell, mut vm) = (shell.borrow_mut(), vm.borrow_mut());
+                shell.is_interrupted.store(false, Ordering::Relaxed);
+                vm.interrupt_handle().cancel();
+                shell.take_text(&mut vm, &text)?;
+            }
+            Typed::Interrupt => {}
+            Typed::End => break,
+        }
+    }
+    Ok(())
+}
+
 impl Shell {
-    fn new(file: Option<String>) -> Result<Self, Failure> {
-        let mut shell = Self {
-            vm: Vm::builder().build()?,
-            session: Session::default(),
-            unloaded: file,
+    pub fn new(session: Session) -> Self {
+        Self {
+            session,
+            unloaded: None,
             unfinished: Unfinished::default(),
             has_invalid_line: false,
             line: 1,
@@ -79,70 +110,83 @@ impl Shell {
             has_failed: false,
             has_quit: false,
             is_interrupted: Arc::default(),
-        };
-        if shell.unloaded.is_some() {
-            match shell.reload("") {
-                Err(Failure::Errors(errors)) if errors[0].kind() == ErrorKind::Unreadable => {
-                    return Err(Failure::Errors(errors));
-                }
-                outcome => shell.recover(outcome)?,
-            }
-            shell.session.forget_history();
         }
-        Ok(shell)
+    }
+
+    /// Loads the file on the command line. The session begins even if that does not compile, but not if it is unreadable.
+    fn load_first(&mut self, vm: &mut Vm, file: String) -> Outcome {
+        self.unloaded = Some(file);
+        match self.reload(vm, "") {
+            Err(Failure::Errors(errors)) if errors[0].kind() == ErrorKind::Unreadable => {
+                return Err(Failure::Errors(errors));
+            }
+            outcome => self.recover(outcome)?,
+        }
+        self.session.forget_history();
+        Ok(())
+    }
+
+    /// Runs the lines that the editor has given, up to a `:quit` or a Ctrl-C.
+    pub fn take_text(&mut self, vm: &mut Vm, text: &str) -> Outcome {
+        for line in text.lines() {
+            if !self.has_quit && !self.is_interrupted.load(Ordering::Relaxed) {
+                self.take_line(vm, line)?;
+            }
+        }
+        Ok(())
     }
 
     /// Runs the input that this line completes, if it does. It fails only if the session cannot go on.
-    fn take_line(&mut self, line: &str) -> Outcome {
+    fn take_line(&mut self, vm: &mut Vm, line: &str) -> Outcome {
         let line = if self.line == 1 { line.trim_start_matches('\u{feff}') } else { line };
         if self.unfinished.is_empty() {
             self.first_line = self.line;
         }
         self.line = self.line.saturating_add(1);
         let outcome = match self.unfinished.add(line) {
-            Line::Command(name, argument) => self.run_command(name, argument),
-            Line::EndOfInput => self.take_input(),
+            Line::Command(name, argument) => self.run_command(vm, name, argument),
+            Line::EndOfInput => self.take_input(vm),
             Line::PartOfInput => return Ok(()),
         };
-        self.has_quit |= self.vm.has_quit();
+        self.has_quit |= vm.has_quit();
         self.recover(outcome)
     }
 
     /// Drops a line that is not text, with the whole input that it is part of. `readable` is what can be made of it, which
     /// shows where that input ends.
-    fn refuse_line(&mut self, readable: &str) -> Outcome {
+    fn refuse_line(&mut self, vm: &mut Vm, readable: &str) -> Outcome {
         self.show_errors(&[Error::new(format!("line {} is not UTF-8 text, so its input was not run", self.line))]);
         if command(readable).is_some() && self.unfinished.is_between_inputs() {
-            return self.take_line("");
+            return self.take_line(vm, "");
         }
         self.has_invalid_line = true;
-        self.take_line(readable)
+        self.take_line(vm, readable)
     }
 
     /// Reports what the end of the lines has cut short.
-    fn finish(&mut self) -> Outcome {
+    fn finish(&mut self, vm: &mut Vm) -> Outcome {
         let outcome = match self.unfinished.is_in_block {
             true => Err(Error::new("the input ended between `:begin` and `:end`, so those lines were not run").into()),
-            false => self.take_input(),
+            false => self.take_input(vm),
         };
         self.recover(outcome)
     }
 
-    fn take_input(&mut self) -> Outcome {
+    fn take_input(&mut self, vm: &mut Vm) -> Outcome {
         let text = self.unfinished.take();
         if !std::mem::take(&mut self.has_invalid_line)
             && !lex(&text).is_blank()
-            && let Some(value) = self.evaluate(&text)?
+            && let Some(value) = self.evaluate(vm, &text)?
         {
-            writeln!(io::stdout(), "{}", value.text(&self.vm)?)?;
+            writeln!(screen::Stdout, "{}", value.text(vm)?)?;
         }
         Ok(())
     }
 
-    fn evaluate(&mut self, text: &str) -> Result<Option<Evaluated>, Failure> {
-        let (notice, pending) = self.session.enter(&mut self.vm, text, self.first_line)?;
+    fn evaluate(&mut self, vm: &mut Vm, text: &str) -> Result<Option<Evaluated>, Failure> {
+        let (notice, pending) = self.session.enter(vm, text, self.first_line)?;
         self.show_notice(notice);
-        Ok(self.session.run(&mut self.vm, pending)?)
+        Ok(self.session.run(vm, pending)?)
     }
 
     fn show_notice(&mut self, Notice { warnings, report, errors }: Notice) {
@@ -171,10 +215,5 @@ impl Shell {
             }
             outcome => outcome,
         }
-    }
-
-    fn forget_interrupt(&self) {
-        self.is_interrupted.store(false, Ordering::Relaxed);
-        self.vm.interrupt_handle().cancel();
     }
 }

@@ -1,11 +1,16 @@
 //! `bps run --watch`: the frame loop that reloads. A script's mistake never ends it, since the next save may mend it.
 
+#[cfg_attr(unix, path = "prompt/mod.rs")]
+#[cfg_attr(not(unix), path = "no_prompt.rs")]
+mod prompt;
 mod watchdog;
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 use bpvm::{Error, ErrorKind, Vm, internal};
+use bpvm_session::Notice;
+use prompt::Prompt;
 use watchdog::Watchdog;
 
 use crate::report::{self, Failure, Outcome};
@@ -23,6 +28,7 @@ pub fn execute(run: &Run) -> Outcome {
     let (mut limiter, mut last_poll) = (FrameLimiter::new(), Instant::now());
     internal::pause_failing_actors(&mut vm);
     let watchdog = Watchdog::new(vm.interrupt_handle());
+    let mut prompt = Prompt::open(&mut vm, &run.stop)?;
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
     for _ in run.frame_numbers() {
@@ -30,17 +36,22 @@ pub fn execute(run: &Run) -> Outcome {
             break;
         }
         limiter.wait();
+        if let Some(prompt) = &mut prompt {
+            prompt.serve(&mut vm, &watchdog)?;
+            if prompt.has_quit() {
+                break;
+            }
+        }
         if last_poll.elapsed() >= POLL_INTERVAL {
-            let reloaded = watchdog.guard(|| vm.reload_if_changed());
+            let reloaded = watchdog.guard(|| reload_if_changed(&mut vm, prompt.as_mut()));
             last_poll = Instant::now();
             vm.flush_output()?;
             match reloaded {
                 Ok(None) => {}
-                Ok(Some(reloaded)) => {
-                    let (changes, errors) = internal::report_parts(reloaded);
-                    report::warn(vm.warnings());
+                Ok(Some(Notice { warnings, report: changes, errors })) => {
+                    report::warn(&warnings);
                     report::changes(if changes.is_empty() { "reloaded: no changes" } else { "reloaded" });
-                    report::changes(&changes.to_string());
+                    report::changes(&changes);
                     has_failed = !errors.is_empty();
                     show_and_continue(errors, "the reload stands")?;
                 }
@@ -58,6 +69,7 @@ pub fn execute(run: &Run) -> Outcome {
         };
         show_and_continue(errors, consequence)?;
     }
+    drop(prompt);
     run.finish(&mut vm)?;
     if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
 }
@@ -84,6 +96,16 @@ fn start(run: &Run) -> Result<Vm, Failure> {
             thread::sleep(POLL_INTERVAL);
         }
     }
+}
+
+/// If there is a prompt, what was typed there is part of the program too.
+fn reload_if_changed(vm: &mut Vm, prompt: Option<&mut Prompt>) -> bpvm::Result<Option<Notice>> {
+    if let Some(prompt) = prompt {
+        return prompt.reload_if_changed(vm);
+    }
+    let Some(reloaded) = vm.reload_if_changed()? else { return Ok(None) };
+    let (changes, errors) = internal::report_parts(reloaded);
+    Ok(Some(Notice { warnings: vm.warnings().to_vec(), report: changes.to_string(), errors }))
 }
 
 /// Shows errors and what follows from them, unless one means that no script can go on.
