@@ -18,6 +18,8 @@ mod live;
 mod lsp;
 mod manual;
 #[cfg(unix)]
+mod prompt;
+#[cfg(unix)]
 mod repl;
 mod reports;
 mod rpg;
