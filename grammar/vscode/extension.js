@@ -1,6 +1,6 @@
-// Starts `bps lsp`, and starts it again when its settings change. Everything else is in the server.
+// Starts `bps lsp`, again when its settings change, and `bps dap` for each debug session. Everything else is in those two.
 
-const { workspace } = require("vscode");
+const { debug, window, workspace, DebugAdapterExecutable } = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
 
 let client;
@@ -18,9 +18,29 @@ async function stop() {
   if (client?.isRunning()) await client.stop();
 }
 
+// Fills in what a debug configuration leaves out. Without a launch.json it is empty, and means the file that is being edited.
+async function resolveDebugConfiguration(_folder, given) {
+  if (!given.request) return { ...given, type: "bps", request: "launch", name: "Run this file", program: "${file}" };
+  if (given.request !== "attach") return given;
+  const ask = (prompt, password) => window.showInputBox({ prompt, password, ignoreFocusOut: true });
+  const port = given.port ?? (await ask("The port that the game listens on"));
+  const token = port && (given.token ?? (await ask("The game's token", true))?.trim());
+  // Giving nothing cancels the session.
+  return token === undefined ? undefined : { ...given, port, token };
+}
+
+function createDebugAdapterDescriptor(session) {
+  const command = workspace.getConfiguration("bps").get("path");
+  return new DebugAdapterExecutable(command, ["dap"], { cwd: session.workspaceFolder?.uri.fsPath });
+}
+
 exports.activate = (context) => {
   const restart = (change) => change.affectsConfiguration("bps") && stop().then(start);
-  context.subscriptions.push(workspace.onDidChangeConfiguration(restart));
+  context.subscriptions.push(
+    workspace.onDidChangeConfiguration(restart),
+    debug.registerDebugConfigurationProvider("bps", { resolveDebugConfiguration }),
+    debug.registerDebugAdapterDescriptorFactory("bps", { createDebugAdapterDescriptor }),
+  );
   return start();
 };
 

@@ -25,6 +25,9 @@ pub struct ScriptPlugin {
     changes: Vec<Box<dyn Fn(Builder) -> Builder + Send + Sync>>,
     fuel: u64,
     api_file: Option<PathBuf>,
+    /// Bevy lends a plugin only shared, and the VM has to be given this.
+    #[cfg(feature = "debugger")]
+    debugger: std::sync::Mutex<Option<bpvm::Debugger>>,
 }
 
 /// The systems that run scripts, in `Update` and in `FixedUpdate`. Order the game's own before or after them.
@@ -34,7 +37,15 @@ pub struct ScriptSystems;
 impl ScriptPlugin {
     /// Runs the script at this asset path, with all that it imports.
     pub fn new(path: &str) -> Self {
-        Self { roots: vec![path.into()], exposed: Vec::new(), changes: Vec::new(), fuel: DEFAULT_FUEL, api_file: None }
+        Self {
+            roots: vec![path.into()],
+            exposed: Vec::new(),
+            changes: Vec::new(),
+            fuel: DEFAULT_FUEL,
+            api_file: None,
+            #[cfg(feature = "debugger")]
+            debugger: None.into(),
+        }
     }
 
     /// Adds a script that the first does not import, such as a mod.
@@ -84,6 +95,22 @@ impl ScriptPlugin {
         Self { api_file: Some(path.into()), ..self }
     }
 
+    /// Lets an editor attach. While it has stopped a script, the whole app stands still.
+    #[cfg(feature = "debugger")]
+    pub fn debugger(self, debugger: bpvm::Debugger) -> Self {
+        Self { debugger: Some(debugger).into(), ..self }
+    }
+
+    /// Tells the debugger where the assets are, so that the editor shows those files.
+    #[cfg(feature = "debugger")]
+    fn add_debugger(&self, app: &App, mut vm: Vm) -> bpvm::Result<Vm> {
+        let mut folder = bevy_asset::io::file::FileAssetReader::get_base_path();
+        folder.extend(app.get_added_plugins::<bevy_asset::AssetPlugin>().first().map(|assets| &assets.file_path));
+        let debugger = self.debugger.lock().ok().and_then(|mut debugger| debugger.take());
+        vm.set_debugger(debugger.map(|debugger| debugger.source_folder(folder)))?;
+        Ok(vm)
+    }
+
     fn build_vm(&self) -> bpvm::Result<Vm> {
         let mut builder = Vm::builder()
             // Every source comes from the asset server, so the VM itself reads no file.
@@ -104,7 +131,10 @@ impl Plugin for ScriptPlugin {
         let Some(server) = app.world().get_resource::<AssetServer>().cloned() else {
             return ScriptNotice::Error("add `ScriptPlugin` after `AssetPlugin`".into()).announce(app.world_mut());
         };
-        let vm = match self.build_vm() {
+        let vm = self.build_vm();
+        #[cfg(feature = "debugger")]
+        let vm = vm.and_then(|vm| self.add_debugger(app, vm));
+        let vm = match vm {
             Ok(vm) => vm,
             Err(error) => return ScriptNotice::Error(error.render(false)).announce(app.world_mut()),
         };

@@ -30,6 +30,8 @@ pub struct Runtime {
     sources: Sources,
     /// Bevy's tick when the transforms last all agreed.
     reconciled_at: Tick,
+    /// How many times a debugger had stopped the scripts at the last look for saved files.
+    debugger_stops: u64,
     pub state: State,
 }
 
@@ -93,7 +95,8 @@ pub(crate) fn update(world: &mut World) {
         for exposed in &runtime.state.exposed {
             (exposed.collect)(world)?;
         }
-        if scripts_are_loaded(world) { runtime.run(world, |cx, state| frame(cx, state, dt)) } else { Ok(()) }
+        let may_run = scripts_are_loaded(world) && !runtime.awaits_edit(world);
+        if may_run { runtime.run(world, |cx, state| frame(cx, state, dt)) } else { Ok(()) }
     });
     announce_failure(world, outcome.flatten());
 }
@@ -101,7 +104,7 @@ pub(crate) fn update(world: &mut World) {
 pub(crate) fn fixed_update(world: &mut World) {
     let dt = delta(world);
     let outcome = with_runtime(world, |runtime, world| {
-        if !runtime.state.has_fixed_tick {
+        if !runtime.state.has_fixed_tick || runtime.awaits_edit(world) {
             return Ok(());
         }
         runtime.run(world, |cx, state| {
@@ -153,7 +156,7 @@ impl Runtime {
             turn_fuel,
             has_fixed_tick: false,
         };
-        Self { vm, sources, reconciled_at: Tick::new(0), state }
+        Self { vm, sources, reconciled_at: Tick::new(0), debugger_stops: 0, state }
     }
 
     pub fn insert_into(self, world: &mut World) {
@@ -181,6 +184,14 @@ impl Runtime {
             _ = world.try_despawn(orphan);
         }
         result
+    }
+
+    /// Whether the scripts are to sit this frame out, since a file was saved while a debugger had stopped them.
+    fn awaits_edit(&mut self, world: &World) -> bool {
+        if std::mem::replace(&mut self.debugger_stops, self.vm.debugger_stops()) != self.vm.debugger_stops() {
+            self.sources.look_for_saves(world.resource());
+        }
+        self.sources.is_edit_expected()
     }
 
     fn reload_if_changed(&mut self, world: &mut World) -> Result<()> {

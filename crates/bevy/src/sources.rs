@@ -11,11 +11,13 @@ use bevy_asset::io::Reader;
 use bevy_asset::{Asset, AssetLoader, AssetPath, AssetServer, Assets, Handle, LoadContext, LoadState};
 use bevy_platform::time::Instant;
 use bevy_reflect::TypePath;
-use bevy_tasks::IoTaskPool;
+use bevy_tasks::{IoTaskPool, block_on};
 
 /// Bevy reads each saved file in a task of its own, so files that were saved together may arrive in different frames. An edit
 /// waits until nothing has arrived for this long.
 const QUIET: Duration = Duration::from_millis(100);
+/// How long the scripts wait for an edit that was saved while a debugger had stopped them.
+const LONGEST_HOLD: Duration = Duration::from_secs(1);
 /// How often a file that could not be read is looked for.
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -42,6 +44,8 @@ pub struct Sources {
     /// When that changed, unless it has been offered since.
     changed_at: Option<Instant>,
     retried_at: Instant,
+    /// Since when an edit has been on the disk that Bevy has yet to deliver, if the scripts are waiting for one.
+    expected_since: Option<Instant>,
 }
 
 /// The sources that differ from the installed ones. One without a text is no longer imported.
@@ -69,7 +73,7 @@ impl AssetLoader for SourceLoader {
 impl Sources {
     pub fn new(roots: Vec<String>) -> Self {
         let (handles, installed, latest) = (HashMap::new(), Texts::new(), Ok(Texts::new()));
-        Self { roots, handles, installed, latest, changed_at: None, retried_at: Instant::now() }
+        Self { roots, handles, installed, latest, changed_at: None, retried_at: Instant::now(), expected_since: None }
     }
 
     /// Gives the next edit, or the reason why there can be none, once for each change to the assets.
@@ -79,7 +83,23 @@ impl Sources {
             (self.latest, self.changed_at) = (found, Some(Instant::now()));
         }
         self.changed_at.take_if(|changed_at| self.installed.is_empty() || changed_at.elapsed() >= QUIET)?;
+        self.expected_since = None;
         Some(self.latest.as_ref().map(|texts| self.edit_to(texts)).map_err(String::clone))
+    }
+
+    /// For after a debugger's stop. Bevy takes several frames to deliver a file that was saved meanwhile, and each of those
+    /// would stop in the old code again.
+    pub fn look_for_saves(&mut self, server: &AssetServer) {
+        let is_saved = |(path, text): (&String, &Arc<str>)| {
+            let on_disk = crate::assets::checked_path(path).ok().and_then(|path| block_on(read_text(server, &path)));
+            on_disk.is_some_and(|on_disk| *on_disk != **text)
+        };
+        let is_coming = self.changed_at.is_some() || self.latest.iter().flatten().any(is_saved);
+        self.expected_since = (server.watching_for_changes() && is_coming).then(Instant::now);
+    }
+
+    pub fn is_edit_expected(&self) -> bool {
+        self.expected_since.is_some_and(|since| since.elapsed() < LONGEST_HOLD)
     }
 
     /// Notes that the last edit has been applied.
@@ -152,12 +172,16 @@ impl Sources {
 /// would log an error each time.
 fn reload_if_text(server: AssetServer, path: AssetPath<'static>) {
     let look = async move {
-        let Ok(source) = server.get_source(path.source()) else { return };
-        let Ok(mut reader) = source.reader().read(path.path()).await else { return };
-        let mut bytes = Vec::new();
-        if reader.read_to_end(&mut bytes).await.is_ok() && str::from_utf8(&bytes).is_ok() {
+        if read_text(&server, &path).await.is_some() {
             server.reload(path.clone());
         }
     };
     IoTaskPool::get().spawn(look).detach();
+}
+
+async fn read_text(server: &AssetServer, path: &AssetPath<'_>) -> Option<String> {
+    let mut reader = server.get_source(path.source()).ok()?.reader().read(path.path()).await.ok()?;
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).await.ok()?;
+    String::from_utf8(bytes).ok()
 }

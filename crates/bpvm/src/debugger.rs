@@ -107,7 +107,9 @@ impl fmt::Debug for Debugger {
 
 pub(crate) fn host() -> Host {
     Host {
-        program_input: |machine| Context::of(machine).host().scripts.program_input.clone(),
+        program_input: |machine| {
+            Context::of(machine).host().scripts.program_inputs.of(machine.heap().schema().program())
+        },
         locate: |machine, path| Context::of_mut(machine).host_mut().scripts.loader.identify(path).into(),
         source_folder: None,
         is_stopped: Arc::default(),

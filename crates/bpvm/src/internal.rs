@@ -59,14 +59,9 @@ pub fn is_debugged(cx: &Context) -> bool {
     cx.machine.is_debugged()
 }
 
-/// Whether a debugger has stopped a script since the last look for saved files.
-pub fn has_stopped(cx: &Context) -> bool {
-    cx.machine.has_stopped
-}
-
-/// Says what the program that is about to be installed was compiled from, where the VM has not compiled it itself.
-pub fn note_program_input(cx: &mut Context, input: bpvm_compiler::ProgramInput) {
-    cx.host_mut().scripts.program_input = input;
+/// Says what a program was compiled from, where the VM has not compiled it itself.
+pub fn note_program_input(cx: &Context, program: &Arc<Program>, input: bpvm_compiler::ProgramInput) {
+    cx.host().scripts.program_inputs.add(program, input);
 }
 
 /// Makes the VM have a host's declarations and none of its code. A call of one of its natives fails with an error that [`needs_host`].
@@ -171,7 +166,8 @@ pub fn source_paths(cx: &Context) -> impl Iterator<Item = &str> {
 /// Whether a file has been saved, by the rule of [`Context::reload_if_changed`]. Nothing is reloaded. If no load has
 /// succeeded, the files are those that the last one tried to read.
 pub fn poll_files(cx: &mut Context) -> bool {
-    cx.host_mut().scripts.poll().is_some()
+    let debugger_stops = cx.debugger_stops();
+    cx.host_mut().scripts.poll(debugger_stops).is_some()
 }
 
 /// Fails with the first of some errors, if there are any, and attaches the others.

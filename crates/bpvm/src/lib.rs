@@ -86,6 +86,7 @@ mod limits;
 mod load;
 mod loader;
 mod native;
+mod program_inputs;
 mod promise;
 mod reader;
 mod reflect;

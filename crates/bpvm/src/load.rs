@@ -2,7 +2,6 @@
 //! compiles a new version of that program, and the list of sources changes only once the new version is installed.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use bpvm_bytecode::{HostApi, Name, Program};
 use bpvm_compiler::{Compiler, FileCache, ProgramInput};
@@ -10,6 +9,7 @@ use hashbrown::HashSet;
 use indexmap::IndexMap;
 
 use crate::instances::{Keeper, KeptNames};
+use crate::program_inputs::ProgramInputs;
 use crate::reader::{Reader, Text, Texts};
 use crate::watcher::{Watched, Watcher};
 use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Report, Result};
@@ -18,8 +18,7 @@ use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Report, Result};
 pub(crate) struct Scripts {
     pub loader: Box<dyn Loader>,
     installed: Inputs,
-    /// What a debugger compiles its expressions with.
-    pub program_input: ProgramInput,
+    pub program_inputs: ProgramInputs,
     warnings: Vec<Diagnostic>,
     watcher: Watcher,
     parses: FileCache,
@@ -53,7 +52,6 @@ pub(crate) struct Compiled {
     pub program: Arc<Program>,
     pub warnings: Vec<Diagnostic>,
     inputs: Inputs,
-    program_input: ProgramInput,
 }
 
 /// All that one compilation read.
@@ -180,8 +178,8 @@ impl<'a> Change<'a> {
 
 impl Scripts {
     pub fn new(loader: Box<dyn Loader>) -> Self {
-        let (installed, program_input, warnings, watcher, parses, compiler) = Default::default();
-        Self { loader, installed, program_input, warnings, watcher, parses, compiler }
+        let (installed, program_inputs, warnings, watcher, parses, compiler) = Default::default();
+        Self { loader, installed, program_inputs, warnings, watcher, parses, compiler }
     }
 
     pub fn has_program(&self) -> bool {
@@ -189,8 +187,8 @@ impl Scripts {
     }
 
     /// The program's texts, if a file has been saved since it was last compiled.
-    pub fn poll(&mut self) -> Option<Texts> {
-        self.watcher.poll(&mut *self.loader, Instant::now())
+    pub fn poll(&mut self, debugger_stops: u64) -> Option<Texts> {
+        self.watcher.poll_after_stops(&mut *self.loader, debugger_stops)
     }
 
     /// Compiles a first program, with no world that needs anything of it.
@@ -223,8 +221,9 @@ impl Scripts {
             Err(Error::from_diagnostics(diagnostics))
         } else {
             let inputs = Inputs { roots, texts: reader.used, kept_names };
-            let program_input = ProgramInput::new(files, None);
-            Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs, program_input })
+            let program = Arc::new(compilation.program);
+            self.program_inputs.add(&program, ProgramInput::new(files, None));
+            Ok(Compiled { program, warnings: diagnostics, inputs })
         };
         Attempt { compiled, watched }
     }
@@ -259,6 +258,5 @@ impl Scripts {
     /// Notes that a compiled program is now the installed one.
     pub fn commit(&mut self, compiled: Compiled) {
         (self.installed, self.warnings) = (compiled.inputs, compiled.warnings);
-        self.program_input = compiled.program_input;
     }
 }

@@ -49,13 +49,18 @@ impl Context {
     /// imports it. An edit that does not compile fails only once. After a debugger has stopped a script, one call is
     /// enough, so that a fix takes effect in the very next frame.
     pub fn reload_if_changed(&mut self) -> Result<Option<Report>> {
-        let has_stopped = std::mem::take(&mut self.machine.has_stopped);
+        let debugger_stops = self.debugger_stops();
         let scripts = &mut self.host_mut().scripts;
         if !scripts.has_program() {
             return Ok(None);
         }
-        let texts = scripts.poll().or_else(|| has_stopped.then(|| scripts.poll())?);
-        texts.map(|texts| self.install(Change::Saved(&texts))).transpose()
+        scripts.poll(debugger_stops).map(|texts| self.install(Change::Saved(&texts))).transpose()
+    }
+
+    /// How many times a debugger has stopped the scripts. A host that finds saved files by itself should look again when this
+    /// has changed, and one that times its frames should leave that frame out.
+    pub fn debugger_stops(&self) -> u64 {
+        self.machine.debugger_stops
     }
 
     /// The report that [`reload`](Self::reload) would give now. Nothing changes, and no script runs.

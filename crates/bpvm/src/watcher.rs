@@ -19,6 +19,8 @@ const BLANK_FILE_GRACE: Duration = Duration::from_secs(2);
 pub struct Watcher {
     compiled: Watched,
     edit: Option<Edit>,
+    /// How many times a debugger had stopped the program at the last poll.
+    debugger_stops: u64,
 }
 
 /// What a compilation was given and what it read, whether or not it succeeded. So a missing import is watched too.
@@ -64,6 +66,14 @@ impl Watcher {
                 None
             }
         }
+    }
+
+    /// [`Watcher::poll`], which after a debugger's stop does not wait for a second call. Whoever let the script go on has finished
+    /// saving, and expects the next frame to run the new code.
+    pub fn poll_after_stops(&mut self, loader: &mut dyn Loader, debugger_stops: u64) -> Option<Texts> {
+        let has_stopped = std::mem::replace(&mut self.debugger_stops, debugger_stops) != debugger_stops;
+        let texts = self.poll(loader, Instant::now());
+        if texts.is_none() && has_stopped { self.poll(loader, Instant::now()) } else { texts }
     }
 
     fn read_files(&self, loader: &mut dyn Loader) -> Files {

@@ -41,7 +41,7 @@ fn launch(client: Client, mut run: Run) {
     let launch = Launch { stops_on_entry: is_set("stopOnEntry"), never_stops: is_set("noDebug"), on_leave };
     run.is_launched = true;
     run.debugging.set(internal::launched_debugger(client, launch));
-    let outcome = run.start();
+    let outcome = run.execute();
     let reason = match &outcome {
         Err(Failure::Errors(errors)) if let Some(first) = errors.first() => first.to_string(),
         _ => "the program could not be started: its output says why".into(),

@@ -1,10 +1,12 @@
 //! How a command ends: what it says on standard error, and its exit status.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use bpvm::{Diagnostic, Error, ErrorKind};
+use bpvm_debugger::{Outbox, Stream};
 
 use crate::screen;
 
@@ -12,6 +14,9 @@ use crate::screen;
 pub const FAILED: u8 = 1;
 /// The exit status for bad usage or an unreadable file. Clap uses it too.
 pub const MISUSED: u8 = 2;
+
+/// The editor that has launched the run, which then gets what would go to standard error.
+static EDITOR: OnceLock<Outbox> = OnceLock::new();
 
 pub type Outcome = Result<(), Failure>;
 
@@ -63,6 +68,10 @@ impl From<io::Error> for Failure {
     }
 }
 
+pub fn send_to_editor(editor: Outbox) {
+    EDITOR.get_or_init(|| editor);
+}
+
 pub fn status_of(error: &Error) -> u8 {
     if error.kind() == ErrorKind::Unreadable { MISUSED } else { FAILED }
 }
@@ -79,15 +88,20 @@ pub fn warn(warnings: &[Diagnostic]) {
 
 /// Writes what a reload changed to standard error, if that is anything.
 pub fn changes(report: &str) {
-    if !report.is_empty() {
-        screen::write_error(&format!("{}\n", report.trim_end()));
+    let text = format!("{}\n", report.trim_end());
+    match EDITOR.get() {
+        _ if report.is_empty() => {}
+        Some(editor) => editor.output(Stream::Console, &text),
+        None => screen::write_error(&text),
     }
 }
 
 /// Writes a report and an empty line to standard error. Its colours are taken out where they are not wanted.
 pub fn show(report: &str) {
     let text = format!("{report}\n\n");
-    if screen::is_diverted() && io::stderr().is_terminal() {
+    if let Some(editor) = EDITOR.get() {
+        editor.output(Stream::Errors, &strip_str(&text).to_string());
+    } else if screen::is_diverted() && io::stderr().is_terminal() {
         let is_plain = AutoStream::choice(&io::stderr()) == ColorChoice::Never;
         screen::write_error(&if is_plain { strip_str(&text).to_string() } else { text });
     } else {

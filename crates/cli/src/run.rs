@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 
 use bpvm::{Builder, Error, ErrorKind, Vm, internal};
 
+use crate::debugging::Debugging;
 use crate::output::Output;
 use crate::report::{self, Failure, Outcome};
 use crate::stop::{self, Stop};
+use crate::watch::reloader::{self, Reloader};
 use crate::{saves, watch};
 
 pub const FRAME_SECONDS: f64 = 1.0 / 60.0;
@@ -44,6 +46,8 @@ pub struct Run {
     /// Start from a save instead of running `main`
     #[arg(long, value_name = "FILE")]
     restore: Option<PathBuf>,
+    #[command(flatten)]
+    pub debugging: Debugging,
     /// Walk the class chain by name on every access and call (slow)
     #[arg(long)]
     no_cache: bool,
@@ -56,6 +60,9 @@ pub struct Run {
     /// It is only ever requested if there is a save to write.
     #[arg(skip)]
     pub stop: Stop,
+    /// Whether an editor has started it. Standard output then carries the protocol, and the editor is sent what is printed.
+    #[arg(skip)]
+    pub is_launched: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -70,14 +77,16 @@ enum GcStress {
 pub struct FrameLimiter(Instant);
 
 impl Run {
-    pub fn execute(self) -> Outcome {
+    pub fn execute(&self) -> Outcome {
+        self.debugging.listen()?;
         if self.watch {
-            return watch::execute(&self);
+            return watch::execute(self);
         }
         let mut vm = self.builder().build()?;
         let outcome = self.play(&mut vm).map_err(|failure| self.save_if_cut_short(&mut vm, failure));
         // What was printed comes before the error that followed it.
         let flushed = vm.flush_output();
+        self.debugging.take_back(&mut vm);
         crate::leave_to_exit(vm);
         outcome.and(flushed.map_err(Failure::from))
     }
@@ -106,6 +115,7 @@ impl Run {
 
     fn output(&self) -> Box<dyn Write + Send> {
         let output: Box<dyn Write + Send> = match self.save {
+            _ if self.is_launched => Box::new(io::sink()),
             Some(_) => Box::new(Output::new(self.stop.clone())),
             None => Box::new(crate::screen::Stdout),
         };
@@ -124,6 +134,7 @@ impl Run {
         if let Some(path) = &self.save {
             saves::check(vm, path)?;
         }
+        self.debugging.lend(vm)?;
         // Signals are caught from the time that there is something to lose. Until then they end the process at once,
         // which matters if it is waiting to read a file.
         if let Some(save) = &self.restore {
@@ -195,12 +206,18 @@ impl Run {
         self.begin(vm)?;
         vm.flush_output()?;
         let mut limiter = self.frames.is_none().then(FrameLimiter::new);
+        let mut reloader = Reloader::new();
         for _ in self.frame_numbers() {
             if !vm.has_work() {
                 break;
             }
             if let Some(limiter) = &mut limiter {
                 limiter.wait();
+            }
+            // Whoever is debugging can mend the code and go on.
+            if internal::is_debugged(vm) && self.file.is_file() && reloader.is_due(vm) {
+                let reloaded = reloader::reload_if_changed(vm);
+                reloader.show(vm, reloaded)?;
             }
             let errors = vm.step(self.dt());
             if !errors.is_empty() {

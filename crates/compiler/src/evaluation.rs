@@ -11,7 +11,7 @@ use crate::report::locate;
 use crate::{Code, Files, ParsedFile, Report};
 
 /// All that a program was compiled from.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct ProgramInput {
     pub(crate) files: Files,
     prompt: Option<(FileId, Vec<Remembered>, u32, Vec<Earlier>)>,

@@ -27,7 +27,7 @@ pub struct Debugger {
 #[derive(Clone)]
 pub struct Host {
     /// What the installed program was compiled from.
-    pub program_input: fn(&Machine) -> ProgramInput,
+    pub program_input: fn(&Machine) -> Option<ProgramInput>,
     /// Where the file with one of the program's paths is on the disk, if it is anywhere.
     pub locate: fn(&mut Machine, &str) -> PathBuf,
     /// The folder that relative paths start from, if the loader does not know it.

@@ -19,7 +19,7 @@ pub(crate) const FUEL: u64 = 10_000_000;
 const LOGGED_BYTES: usize = 4 << 10;
 
 pub(crate) struct Evaluator {
-    program_input: fn(&Machine) -> ProgramInput,
+    program_input: fn(&Machine) -> Option<ProgramInput>,
     /// The host's own compiler may have gone on to an edit that was refused, so the debugger has another.
     compiler: Option<Compiler>,
     /// A condition is evaluated at every hit, and a watch at every stop.
@@ -46,7 +46,7 @@ struct Scope {
 }
 
 impl Evaluator {
-    pub fn new(program_input: fn(&Machine) -> ProgramInput) -> Self {
+    pub fn new(program_input: fn(&Machine) -> Option<ProgramInput>) -> Self {
         Self { program_input, compiler: None, compiled: HashMap::new(), count: 0 }
     }
 
@@ -119,7 +119,8 @@ impl Evaluator {
         let receiver = scope.receiver.as_ref().map(|own| &own.ty);
         let evaluation = Evaluation { text, symbol: &symbol, place: scope.span, receiver, locals: &locals, expected };
         let compiler = self.compiler.get_or_insert_with(|| Compiler::new(machine.natives().api.clone()));
-        let compilation = compiler.compile_evaluation(&(self.program_input)(machine), evaluation);
+        let input = (self.program_input)(machine).ok_or("no program is loaded")?;
+        let compilation = compiler.compile_evaluation(&input, evaluation);
         if let Some(mistake) = compilation.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
             return Err(describe(mistake));
         }

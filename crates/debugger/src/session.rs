@@ -232,7 +232,7 @@ impl Session {
         }
         self.host.is_stopped.store(false, Ordering::Relaxed);
         self.variables = Variables::default();
-        machine.has_stopped = true;
+        machine.debugger_stops += 1;
         outcome
     }
 

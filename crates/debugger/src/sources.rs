@@ -130,7 +130,7 @@ impl Sources {
     }
 
     pub fn line_to_client(&self, line: u32) -> u32 {
-        (line + self.first_line).saturating_sub(1)
+        line.saturating_sub(1 - self.first_line)
     }
 
     /// Here columns count from 0.
@@ -139,7 +139,7 @@ impl Sources {
     }
 
     pub fn column_to_client(&self, column: u32) -> u32 {
-        column + self.first_column
+        column.saturating_add(self.first_column)
     }
 
     fn referenced(&self, reference: u32) -> Result<&Arc<SourceFile>> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bpvm_bytecode::{Name, SourceFile, Sources, Span};
+use bpvm_bytecode::{FileId, Name, SourceFile, Sources, Span};
 use bpvm_object::{FunctionId, Schema};
 use hashbrown::HashMap;
 use similar::{DiffOp, TextDiff};
@@ -13,14 +13,14 @@ pub(crate) struct Statements<'s> {
     sources: &'s Sources,
     /// By where each starts, with the end left at zero.
     by_start: BTreeMap<Span, Statement>,
-    /// The source of each function, by its name and by the names in its `@was`.
+    /// Where each function starts, by its name and by the names in its `@was`.
     functions: HashMap<Name, Span>,
     names: HashMap<Span, Name>,
 }
 
 pub(crate) struct Statement {
     pub span: Span,
-    /// The source of the function that it is in. For one in a closure, that is the function round the closure.
+    /// Where its function starts, or for one in a closure the function round that. An initializer counts as a function.
     function: Span,
     /// The instances of a generic function share their statements, and a loop has two stop points.
     pub stops: Vec<(FunctionId, u32)>,
@@ -41,12 +41,14 @@ impl<'s> Statements<'s> {
         let mut all = Self { sources: &schema.program().sources, by_start, functions, names };
         for (id, function) in schema.functions().filter(|(_, function)| !function.is_prelude()) {
             let Some(code) = &function.code else { continue };
+            // The code that the compiler writes for declarations has no start of its own.
+            let start = Some(function.origin).filter(|&origin| origin != Span::default());
             for (stop, position) in code.debug.stops.iter().zip(0..) {
                 let span = function.span(stop.span);
-                let new = || Statement { span, function: function.origin, stops: Vec::new() };
+                let new = || Statement { span, function: start.unwrap_or(span), stops: Vec::new() };
                 all.by_start.entry(Span { end: 0, ..span }).or_insert_with(new).stops.push((id, position));
             }
-            if function.closure.is_none() {
+            if function.closure.is_none() && start.is_some() {
                 let name = function.qualified_name();
                 let owner = name.rsplit_once('.').map_or(String::new(), |(owner, _)| format!("{owner}."));
                 for old in &function.annotations.was {
@@ -61,11 +63,10 @@ impl<'s> Statements<'s> {
 
     /// The first statement of a line, from a column on. For a line where none starts, it is the one that goes on there, or else
     /// the next of the same function.
-    pub fn on_line(&self, file: bpvm_bytecode::FileId, line: u32, column: u32) -> Option<&Statement> {
+    pub fn on_line(&self, file: FileId, line: u32, column: u32) -> Option<&Statement> {
         let text = &self.sources[file];
-        let in_file = self.between(Span { file, start: 0, end: u32::MAX });
         let (mut around, mut on_line, mut next) = (None, Vec::new(), None);
-        for statement in in_file {
+        for statement in self.from(Span { file, start: 0, end: 0 }) {
             let first_line = text.line_of(statement.span.start);
             if first_line > line {
                 next = Some(statement);
@@ -84,7 +85,7 @@ impl<'s> Statements<'s> {
     }
 
     pub fn remember(&self, statement: &Statement) -> Option<Remembered> {
-        let position = self.between(statement.function).position(|other| other.span == statement.span)?;
+        let position = self.in_function(statement.function).position(|other| other.span == statement.span)?;
         Some(Remembered {
             function: self.names.get(&statement.function)?.clone(),
             texts: self.texts_of(statement.function),
@@ -96,18 +97,23 @@ impl<'s> Statements<'s> {
     pub fn counterpart(&self, old: &Remembered) -> Option<&Statement> {
         let &function = self.functions.get(&old.function)?;
         let position = bpvm_reinstancer::pair_statements(&old.texts, &self.texts_of(function))[old.position]?;
-        self.between(function).nth(position)
+        self.in_function(function).nth(position)
     }
 
-    fn between(&self, span: Span) -> impl Iterator<Item = &Statement> {
-        let (first, last) = (Span { end: 0, ..span }, Span { start: span.end.max(span.start), end: 0, ..span });
-        self.by_start.range(first..last).map(|(_, statement)| statement)
+    /// Those from a place to the end of its file.
+    fn from(&self, place: Span) -> impl Iterator<Item = &Statement> {
+        let later = self.by_start.range(Span { end: 0, ..place }..).map(|(_, statement)| statement);
+        later.take_while(move |statement| statement.span.file == place.file)
+    }
+
+    fn in_function(&self, function: Span) -> impl Iterator<Item = &Statement> {
+        self.from(function).take_while(move |statement| statement.function == function)
     }
 
     fn texts_of(&self, function: Span) -> Vec<String> {
         let text =
             |statement: &Statement| Vec::from_iter(self.sources.text(statement.span).split_whitespace()).join(" ");
-        self.between(function).map(text).collect()
+        self.in_function(function).map(text).collect()
     }
 }
 

@@ -26,7 +26,7 @@ use bpvm::{Context, Diagnostic, Error, ErrorKind, Result};
 use bpvm_bytecode::{Name, Program, SourceFile};
 use bpvm_compiler::modules::declared_name;
 use bpvm_compiler::prompt::{Agenda, as_global};
-use bpvm_compiler::{Compiler, FileCache, ParsedFile};
+use bpvm_compiler::{Compiler, FileCache, ParsedFile, ProgramInput};
 use bpvm_reinstancer::{Edit, Line, MissingGlobals, Options, Outcome, Report};
 use earlier::EarlierInputs;
 use hashbrown::{HashMap, HashSet};
@@ -268,7 +268,9 @@ impl Session {
         }
         compilation.diagnostics.retain(|it| it.span().is_some_and(|span| assembly.new_files.contains(&span.file)));
         let warnings = internal::diagnostics(compilation.diagnostics, sources);
-        Ok(Compiled { source_set, kept_names, program: Arc::new(compilation.program), agenda, warnings })
+        let program = Arc::new(compilation.program);
+        internal::note_program_input(cx, &program, ProgramInput::new(assembly.files.clone(), Some(assembly.prompt())));
+        Ok(Compiled { source_set, kept_names, program, agenda, warnings })
     }
 
     fn request<'r>(&'r self, cx: &'r Context, input: Arc<ParsedFile>, up_to_date: &'r HashSet<Name>) -> Request<'r> {

@@ -1,7 +1,5 @@
 //! A session for a game that is running already, whose files are reloaded when they are saved.
 
-use std::time::Instant;
-
 use bpvm::internal::{self, Reader, TakenSources, Texts, Watched, Watcher};
 use bpvm::{Context, FileLoader, Result};
 use hashbrown::HashSet;
@@ -34,7 +32,9 @@ impl Session {
         if self.watched.roots != self.source_set.roots() {
             self.watch(self.source_set.texts().clone());
         }
-        let Some(texts) = self.watched.watcher.poll(&mut FileLoader::new(), Instant::now()) else { return Ok(None) };
+        let Some(texts) = self.watched.watcher.poll_after_stops(&mut FileLoader::new(), cx.debugger_stops()) else {
+            return Ok(None);
+        };
         let mut source_set = self.source_set.clone();
         source_set.replace_texts(self.watch(texts));
         let compiled = self.compile(cx, source_set, "", 1)?;

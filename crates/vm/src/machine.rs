@@ -67,8 +67,8 @@ pub struct Machine {
     /// [`Machine::drop_linked_code`] was called while a script was running, so the next edit has to do it.
     pub(crate) has_code_to_drop: bool,
     pub(crate) debugging: Debugging,
-    /// Whether a debugger has stopped a script since the host last looked for saved files.
-    pub has_stopped: bool,
+    /// How many times a debugger has stopped it.
+    pub debugger_stops: u64,
     pub reload_work: ReloadWork,
     /// Reloads keep these while anything is parked or stalled, as that may name an instance of a generic by them.
     pub former_names: FormerNames,
@@ -125,7 +125,7 @@ impl Machine {
             error_log: None,
             has_code_to_drop: false,
             debugging: Debugging::default(),
-            has_stopped: false,
+            debugger_stops: 0,
             reload_work: ReloadWork::default(),
             former_names: FormerNames::new(),
             output: Output::Stream(Box::new(io::stdout())),

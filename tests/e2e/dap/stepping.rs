@@ -116,11 +116,12 @@ fn stepping_goes_into_an_awaited_call_and_back_to_its_caller() {
 
 #[test]
 fn a_waiting_task_can_be_stepped() {
-    let mut editor = in_slow_task();
-    editor.walk("next");
+    let mut editor = Editor::launch(TASKS, json!({ "frames": 60 }), &["first"]);
+    editor.stop();
+    editor.walk("continue");
     let other = editor.threads().into_iter().find(|it| text(&it["name"]).contains("walk")).unwrap();
     editor.ask("next", json!({ "threadId": other["id"] }));
-    assert_eq!((editor.stop().1, editor.evaluate("name").unwrap()), ("won".into(), "\"quick\"".into()));
+    assert_eq!((editor.stop().1, editor.evaluate("name").unwrap()), ("call".into(), "\"slow\"".into()));
 }
 
 #[test]

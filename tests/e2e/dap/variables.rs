@@ -51,7 +51,7 @@ fn a_frame_shows_the_locals_that_are_in_scope() {
 #[test]
 fn each_property_is_under_the_class_that_declares_it() {
     let mut editor = Editor::stopped_at(WORLD, "here");
-    assert_eq!(editor.show("Locals/self/Boss"), r#"secret = "boss"; loot = ["gem": 2]; path = [Vec2(1.0, 2.0)]"#);
+    assert_eq!(editor.show("Locals/self/Boss"), r#"secret = "boss"; loot = ["gem": 2]; path = [(1.0, 2.0)]"#);
     assert_eq!(
         editor.show("Locals/self/Unit"),
         r#"health = 10; secret = "unit"; stats = Stats(armor: 1, is_magic: false)"#
@@ -81,7 +81,7 @@ fn what_is_set_is_what_the_script_goes_on_with() {
     assert_eq!(editor.evaluate("secret").unwrap(), "\"boss\"");
     editor.finish();
     let expected =
-        r#"none 18 41 Effect.Damage(amount: 3.0) 99 Stats(armor: 1, is_magic: true) ["gem": 5] [Vec2(1.0, -1.0)] 0"#;
+        r#"none 18 41 Effect.Damage(amount: 3.0) 99 Stats(armor: 1, is_magic: true) ["gem": 5] [(1.0, -1.0)] 0"#;
     assert_eq!(editor.output.lines().last().unwrap(), expected);
 }
 

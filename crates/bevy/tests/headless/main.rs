@@ -2,6 +2,7 @@
 
 mod assets;
 mod behaviors;
+mod debugging;
 mod exposed;
 mod game;
 mod manual;

@@ -3,21 +3,19 @@
 #[cfg_attr(unix, path = "prompt/mod.rs")]
 #[cfg_attr(not(unix), path = "no_prompt.rs")]
 mod prompt;
+pub mod reloader;
 mod watchdog;
 
 use std::thread;
-use std::time::{Duration, Instant};
 
 use bpvm::{Error, ErrorKind, Vm, internal};
 use bpvm_session::Notice;
 use prompt::Prompt;
+use reloader::{POLL_INTERVAL, Reloader};
 use watchdog::Watchdog;
 
 use crate::report::{self, Failure, Outcome};
 use crate::run::{FrameLimiter, Run};
-
-/// The time between two looks at the files. Two in a row must agree, so a save of several files is one reload.
-const POLL_INTERVAL: Duration = Duration::from_millis(60);
 
 pub fn execute(run: &Run) -> Outcome {
     // A pipe gives its text once, and every look after that would block or find an empty program.
@@ -25,10 +23,16 @@ pub fn execute(run: &Run) -> Outcome {
         return Err(Failure::misuse(format!("cannot watch `{}`: it is not a file", run.file.display())));
     }
     let mut vm = start(run)?;
-    let (mut limiter, mut last_poll) = (FrameLimiter::new(), Instant::now());
-    internal::pause_failing_actors(&mut vm);
-    let watchdog = Watchdog::new(vm.interrupt_handle());
-    let mut prompt = Prompt::open(&mut vm, &run.stop)?;
+    let outcome = play(run, &mut vm);
+    run.debugging.take_back(&mut vm);
+    outcome
+}
+
+fn play(run: &Run, vm: &mut Vm) -> Outcome {
+    let (mut limiter, mut reloader) = (FrameLimiter::new(), Reloader::new());
+    internal::pause_failing_actors(vm);
+    let watchdog = Watchdog::new(vm.interrupt_handle(), run.debugging.stop_signal());
+    let mut prompt = Prompt::open(vm, &run.stop)?;
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
     for _ in run.frame_numbers() {
@@ -37,32 +41,20 @@ pub fn execute(run: &Run) -> Outcome {
         }
         limiter.wait();
         if let Some(prompt) = &mut prompt {
-            prompt.serve(&mut vm, &watchdog)?;
+            prompt.serve(vm, &watchdog)?;
             if prompt.has_quit() {
                 break;
             }
         }
-        if last_poll.elapsed() >= POLL_INTERVAL {
-            let reloaded = watchdog.guard(|| reload_if_changed(&mut vm, prompt.as_mut()));
-            last_poll = Instant::now();
-            vm.flush_output()?;
-            match reloaded {
-                Ok(None) => {}
-                Ok(Some(Notice { warnings, report: changes, errors })) => {
-                    report::warn(&warnings);
-                    report::changes(if changes.is_empty() { "reloaded: no changes" } else { "reloaded" });
-                    report::changes(&changes);
-                    has_failed = !errors.is_empty();
-                    show_and_continue(errors, "the reload stands")?;
-                }
-                Err(error) => show_and_continue(vec![error], "not reloaded: the old code keeps running")?,
-            }
+        if reloader.is_due(vm) {
+            let reloaded = watchdog.guard(|| reload_if_changed(vm, prompt.as_mut()));
+            has_failed = reloader.show(vm, reloaded)?.unwrap_or(has_failed);
         }
-        let paused = internal::paused_actors(&vm);
+        let paused = internal::paused_actors(vm);
         let errors = watchdog.guard(|| vm.step(run.dt()));
         vm.flush_output()?;
         has_failed |= !errors.is_empty();
-        let consequence = if internal::paused_actors(&vm) > paused {
+        let consequence = if internal::paused_actors(vm) > paused {
             "an actor that fails is paused until the next reload"
         } else {
             "a handler or task that fails has ended, and the rest goes on"
@@ -70,7 +62,7 @@ pub fn execute(run: &Run) -> Outcome {
         show_and_continue(errors, consequence)?;
     }
     drop(prompt);
-    run.finish(&mut vm)?;
+    run.finish(vm)?;
     if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
 }
 
@@ -86,26 +78,30 @@ fn start(run: &Run) -> Result<Vm, Failure> {
             Err(Failure::Errors(errors)) if !(is_first_try && errors[0].kind() == ErrorKind::Unreadable) => {
                 show_and_continue(errors, "not started: waiting for a save")?;
             }
-            Err(failure) => return Err(failure),
+            Err(failure) => {
+                run.debugging.take_back(&mut vm);
+                return Err(failure);
+            }
         }
         is_first_try = false;
+        run.debugging.lend(&mut vm)?;
         while !internal::poll_files(&mut vm) {
             if run.stop.is_requested() {
                 return Err(Failure::Reported(report::FAILED));
             }
+            vm.serve_debugger();
             thread::sleep(POLL_INTERVAL);
         }
+        run.debugging.take_back(&mut vm);
     }
 }
 
 /// If there is a prompt, what was typed there is part of the program too.
 fn reload_if_changed(vm: &mut Vm, prompt: Option<&mut Prompt>) -> bpvm::Result<Option<Notice>> {
-    if let Some(prompt) = prompt {
-        return prompt.reload_if_changed(vm);
+    match prompt {
+        Some(prompt) => prompt.reload_if_changed(vm),
+        None => reloader::reload_if_changed(vm),
     }
-    let Some(reloaded) = vm.reload_if_changed()? else { return Ok(None) };
-    let (changes, errors) = internal::report_parts(reloaded);
-    Ok(Some(Notice { warnings: vm.warnings().to_vec(), report: changes.to_string(), errors }))
 }
 
 /// Shows errors and what follows from them, unless one means that no script can go on.

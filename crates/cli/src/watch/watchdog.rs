@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use bpvm::Interrupt;
+use bpvm::{Interrupt, StopSignal};
 
 use crate::lock;
 
@@ -18,14 +18,17 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn new(interrupt: Interrupt) -> Self {
+    /// The time starts afresh when a debugger lets the script go on.
+    pub fn new(interrupt: Interrupt, debugger: Option<StopSignal>) -> Self {
         let watchdog = Self { deadline: Arc::default(), interrupt: interrupt.clone() };
         let deadline = Arc::downgrade(&watchdog.deadline);
         thread::spawn(move || {
             while let Some(deadline) = deadline.upgrade() {
                 thread::sleep(POLL_INTERVAL);
                 let mut deadline = lock(&deadline);
-                if deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() {
+                if debugger.as_ref().is_some_and(StopSignal::is_stopped) {
+                    *deadline = deadline.map(|_| Instant::now() + LIMIT);
+                } else if deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() {
                     interrupt.request();
                 }
             }

@@ -1,4 +1,5 @@
-//! The game in a window: `towers [FOLDER]` plays the scripts in the folder, and reloads them when one is saved.
+//! The game in a window: `towers [--debug] [FOLDER]` plays the scripts in the folder, and reloads them when one is saved.
+//! With `--debug`, an editor can attach to it.
 
 mod overlay;
 mod paint;
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{env, iter, process};
 
+use bpvm::Debugger;
 use bpvm_game::{FRAME, Game, Input, SCRIPTS};
 use macroquad::prelude::*;
 use overlay::Overlay;
@@ -28,15 +30,22 @@ fn window() -> Conf {
 
 #[macroquad::main(window)]
 async fn main() {
-    let scripts = env::args_os().nth(1).map_or(SCRIPTS.into(), PathBuf::from);
-    if let Err(error) = play(&scripts).await {
+    let (flags, folders): (Vec<_>, Vec<_>) = env::args_os().skip(1).partition(|argument| argument == "--debug");
+    let scripts = folders.first().map_or(SCRIPTS.into(), PathBuf::from);
+    if let Err(error) = play(&scripts, !flags.is_empty()).await {
         eprintln!("{}", error.render(false));
         process::exit(1);
     }
 }
 
-async fn play(scripts: &Path) -> bpvm::Result<()> {
+async fn play(scripts: &Path, is_debugged: bool) -> bpvm::Result<()> {
     let mut game = Game::new(scripts, SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs())?;
+    if is_debugged {
+        let token = Debugger::random_token()?;
+        let debugger = Debugger::listen(0, &token)?;
+        eprintln!("a debugger can attach to port {} with the token {token}", debugger.address().port());
+        game.vm.set_debugger(Some(debugger))?;
+    }
     let mut overlay = Overlay::default();
     let mut lag = 0.0;
     loop {
