@@ -72,6 +72,29 @@ fn a_save_takes_back_only_the_names_of_its_own_file() {
 }
 
 #[test]
+fn a_task_that_fails_or_hangs_waits_for_a_reload_and_not_for_a_statement() {
+    let quest = "var parts = 0; async fn quest() { let loot = 84; await next_frame(); print(\"share {loot / parts}\"); \
+                 while true { } print(\"done {loot}\"); }";
+    let sandbox = Sandbox::with_program(word("first") + GAME + quest);
+    let mut run = watch(&sandbox, &[]);
+    enter(&mut run, "for _ in 0..3 { async quest(); }");
+    assert_eq!(run.expect("a task that fails is paused").matches("error: ").count(), 1);
+    enter(&mut run, "parts = 2; step(0.0);");
+    enter(&mut run, ":tasks");
+    let shown = run.expect("waits for the next reload");
+    assert!(!shown.contains("division by zero") && !shown.contains("share 42"), "{shown}");
+    run.expect("loot = 84");
+
+    enter(&mut run, ":reload");
+    for _ in 0..3 {
+        run.expect("share 42");
+    }
+    // The third has begun its loop, so this is read once the watchdog has paused it.
+    sandbox.write(PROGRAM, word("first") + GAME + &quest.replace("while true { }", ""));
+    assert!(!run.expect("done 84").contains("share 42"));
+}
+
+#[test]
 fn output_goes_above_the_line_that_is_being_typed() {
     let sandbox = game();
     let mut run = watch(&sandbox, &[]);

@@ -98,6 +98,28 @@ impl Builder {
         self
     }
 
+    /// With `true`, an actor or a task that fails is paused until the next reload, for use while scripts are being edited.
+    ///
+    /// The actor gets no frames meanwhile. The task runs no `defer`, and afterwards goes on from the statement that failed. The
+    /// host gets the error as usual, and [`Error::has_paused`] says what came of it. The code of `async fn`s is not optimised.
+    ///
+    /// ```
+    /// let mut vm = bpvm::Vm::builder().pause_on_error(true).build()?;
+    /// let script = "var gold = 0; async fn earn() { gold += 1; await next_frame(); gold += 10 / [0][0]; gold += 100; }";
+    /// vm.load_source("game.bps", script)?;
+    /// vm.call_function::<bpvm::Task>("earn", ())?;
+    /// assert!(vm.step(0.1)[0].has_paused());
+    ///
+    /// vm.load_source("game.bps", &script.replace("[0][0]", "1"))?;
+    /// assert!(vm.step(0.1).is_empty());
+    /// assert_eq!(vm.global::<i64>("gold")?, 111);
+    /// # Ok::<(), bpvm::Error>(())
+    /// ```
+    pub fn pause_on_error(mut self, pauses: bool) -> Self {
+        self.config.pauses_on_error = pauses;
+        self
+    }
+
     /// Limits the heap, in bytes. The default is 4 GiB.
     pub fn heap_limit(mut self, bytes: usize) -> Self {
         self.config.heap_bytes = bytes;

@@ -137,7 +137,12 @@ impl Error {
         self.0.object.clone().map(Handle::from_root)
     }
 
-    /// The task that it ended, if that had begun to wait.
+    /// Whether it has [paused](crate::Builder::pause_on_error) an actor or a task until the next reload.
+    pub fn has_paused(&self) -> bool {
+        self.0.has_paused
+    }
+
+    /// The task that it paused, or that it ended if that had begun to wait.
     pub fn task(&self) -> Option<Task> {
         self.0.task.clone().map(|root| Task(Handle::from_root(root)))
     }

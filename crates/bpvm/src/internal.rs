@@ -180,16 +180,6 @@ pub fn split_error(error: crate::Error) -> Vec<crate::Error> {
     error.0.flatten().map(crate::Error).collect()
 }
 
-/// From now on, an actor whose frame fails gets no more frames until the next reload.
-pub fn pause_failing_actors(cx: &mut Context) {
-    cx.machine.world.failed.get_or_insert_default();
-}
-
-/// How many actors are paused because they failed.
-pub fn paused_actors(cx: &Context) -> usize {
-    cx.machine.world.failed.as_ref().map_or(0, |failed| failed.len())
-}
-
 /// A report's lines, as data, and its errors.
 pub fn report_parts(report: Report) -> (bpvm_reinstancer::Report, Vec<crate::Error>) {
     (report.changes, report.errors)

@@ -27,8 +27,8 @@ use crate::{Arguments, Context, Error, ErrorKind, FromScript, Handle, Native, Re
 pub struct Task(pub(crate) Handle);
 
 impl Task {
-    /// Whether it has not ended, been cancelled or stalled. A task of another VM, or from before a restore, is not
-    /// running.
+    /// Whether it has not ended, been cancelled, stalled or been paused by an error. A task of another VM, or from before
+    /// a restore, is not running.
     pub fn is_running(&self, cx: &Context) -> bool {
         self.0.object(cx.heap()).is_ok_and(|handle| cx.machine.world.tasks.is_running(cx.heap(), handle))
     }

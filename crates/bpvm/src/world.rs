@@ -82,7 +82,7 @@ impl Context {
         Ok(())
     }
 
-    /// Whether an actor is alive and [paused](Self::set_paused).
+    /// Whether an actor is alive and paused, by [the host](Self::set_paused) or by [an error](crate::Builder::pause_on_error).
     pub fn is_paused(&self, actor: &Handle<impl Native + IsA<Actor>>) -> bool {
         actor.object(self.heap()).is_ok_and(|actor| self.machine.world.is_paused(actor))
     }

@@ -27,6 +27,7 @@ mod local_name;
 pub mod ops;
 mod outline;
 mod program;
+mod retrying;
 mod self_checks;
 mod source;
 mod symbol;
@@ -52,7 +53,7 @@ pub use kinds::{KeyUse, KindInfo, Representation};
 pub use layout::{Layout, LayoutBuilder, WORD};
 pub use local_name::{LocalName, LoopPart};
 pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
-pub use outline::{AwaitKind, AwaitOutline, Case, Outline, Statement, StatementKind};
+pub use outline::{AwaitKind, AwaitOutline, Case, Outline, OutlinePoint, Statement, StatementKind};
 pub use program::{
     Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, FoldRule, Function, GlobalDef, Initializer,
     InterfaceDef, Param, Program, Promised, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef,

@@ -90,6 +90,17 @@ pub enum AwaitKind {
     Race,
 }
 
+/// A place in an outline where a call can be. Only one that has failed and is paused is not at an await.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum OutlinePoint {
+    /// With its position among the awaits.
+    Await(usize),
+    /// With the position of a statement.
+    Before(usize),
+    /// The end of a statement's block, or of the body.
+    EndOf(Option<usize>),
+}
+
 impl Outline {
     pub fn of(function: &Function, sources: &Sources) -> Self {
         // Spacing is no part of what a statement says.

@@ -1,14 +1,15 @@
 //! Where a waiting call of an `async fn` can go on, and which locals it keeps there.
 //!
 //! Such a place is a *point*. The first points of a function are its awaits. The rest are the boundaries between its
-//! statements, which only a call whose `await` an edit has removed goes on at.
+//! statements. A call goes on at one of those only if an edit has removed its `await`, or if it has failed and is paused.
 //!
 //! A call keeps every local that is in scope, and not only those that it will read, because an edit may read the others.
 
 use std::collections::HashMap;
 
 use crate::{
-    Awaited, Bytecode, Case, Constant, Enclosed, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type,
+    Awaited, Bytecode, Case, Constant, Enclosed, Instr, LocalName, Name, OutlinePoint, Reg, RelativeSpan,
+    StatementKind, Type,
 };
 
 /// A function that is not `async` has no points and no boundaries. It has locals and statements only if it makes closures,
@@ -117,6 +118,16 @@ impl Awaits {
     /// The boundary that a point stands for, unless it is an await.
     pub fn boundary(&self, point: usize) -> Option<&Boundary> {
         self.boundaries.get(point.checked_sub(self.points.len())?)
+    }
+
+    /// What a point is called in the function's outline.
+    pub fn outline_point(&self, point: usize) -> OutlinePoint {
+        let Some(boundary) = point.checked_sub(self.points.len()) else { return OutlinePoint::Await(point) };
+        let boundary = boundary as u32;
+        match self.statements.iter().position(|statement| statement.start == boundary) {
+            Some(statement) => OutlinePoint::Before(statement),
+            None => OutlinePoint::EndOf(self.statements.iter().position(|statement| statement.end == Some(boundary))),
+        }
     }
 
     /// The locals that are kept at a point, outermost first, under the names that [`mark_shadowed`] gives them.

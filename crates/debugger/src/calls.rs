@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, LocalScope, Name, Reg, Span, Type, disasm};
+use bpvm_bytecode::{Function, LocalScope, Name, Reg, Span, Type};
 use bpvm_object::{Root, Value};
 use bpvm_vm::{self as vm, CallId, Machine, RunningCall, SuspendedAt, WaitingTask};
 use dapts::{StackFrame, StackFramePresentationHint, Thread};
@@ -218,7 +218,7 @@ fn frames_of_task(machine: &Machine, task: &WaitingTask) -> Vec<Frame> {
         }
         vm::Calls::Stalled(stall) => {
             let frame = |(place, depth): (&vm::AwaitSite, u32)| Frame {
-                name: format!("{}: {}", place.function, disasm::abridged(&place.outline.awaits[place.point].text)),
+                name: format!("{}: {}", place.function, place.text()),
                 span: None,
                 call: Some(Call::Stalled(task.handle.clone(), depth)),
             };

@@ -36,6 +36,7 @@ fn generated_programs_agree_everywhere() {
 fn cleanups_and_races_agree_everywhere() {
     let has_scenes = |&seed: &u64| Target::Programs.input(seed).contains("fn cue()");
     let features = [
+        "pauses",
         "with defers run by the end of a block",
         "with defers run by return",
         "with defers run by break or continue",

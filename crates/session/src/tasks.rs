@@ -7,7 +7,7 @@ use bpvm::internal::{heap, machine};
 use bpvm::{Context, Result};
 use bpvm_bytecode::{LocalName, disasm};
 use bpvm_object::{Heap, Object, ParkedKey, Root, Value};
-use bpvm_vm::{Awaiting, Calls, Stall, TaskList, WaitingCall, WaitingTask};
+use bpvm_vm::{Calls, Stall, TaskList, WaitingCall, WaitingTask};
 
 /// Races can nest to any depth, and the text must not grow with the square of that.
 const MOST_INDENTS: usize = 8;
@@ -32,14 +32,7 @@ pub fn describe_tasks(cx: &mut Context) -> Result<String> {
     while let Some((task, depth)) = pending.pop() {
         let own_arms = arms.remove(&heap.object_in(&task.handle).word()).unwrap_or_default();
         pending.extend(own_arms.into_iter().rev().map(|arm| (arm, depth + 1)));
-        let wait = match &task.awaiting {
-            Awaiting::Until(time) => format!("{:?} s more", (((time - cx.time()) * 1e6).round() / 1e6).max(0.0)),
-            Awaiting::Event(object, event) => format!("{}.{event}", quote(object)?),
-            Awaiting::Task(other) => quote(other)?,
-            Awaiting::Emitted(event, _) => format!("the next frame, as `{event}` was emitted"),
-            Awaiting::Race => "the first of its arms".into(),
-            Awaiting::Nothing => "nothing, as its object was destroyed".into(),
-        };
+        let wait = task.awaiting.describe(heap, cx.time());
         let (state, calls) = match &task.calls {
             Calls::Stalled(stall) => {
                 (format!("is stalled: {}", stall.reason), stalled_calls(heap.object_in(&task.handle), stall))
@@ -62,11 +55,11 @@ pub fn describe_tasks(cx: &mut Context) -> Result<String> {
     Ok(if text.is_empty() { "no tasks\n".into() } else { text })
 }
 
-/// A stalled call has no place in the program's sources, so only its `await` is shown. Its locals are parked with the handle.
+/// A stalled call has no place in the program's sources, so only the text there is shown. Its locals are parked with the handle.
 fn stalled_calls<'h>(handle: Object<'h>, stall: &Stall) -> Vec<ListedCall<'h>> {
     let mut calls = Vec::new();
     for place in &stall.places {
-        let place = format!("{}: {}", place.function, disasm::abridged(&place.outline.awaits[place.point].text));
+        let place = format!("{}: {}", place.function, place.text());
         calls.push(ListedCall { place, locals: Vec::new() });
     }
     for parked in handle.parked().values {

@@ -28,6 +28,8 @@ pub struct ErrorDetails {
     pub object: Option<Root>,
     /// The handle of the task that it ended.
     pub task: Option<Root>,
+    /// Whether it has paused that actor or task until the next reload.
+    pub has_paused: bool,
     /// Set if the fuel that ran out was only that of [one turn](crate::Config::turn_fuel), which is now over.
     pub(crate) is_past: bool,
     /// Set once a debugger has been told of it, so that it does not stop again in each native that passes it on.
@@ -72,6 +74,7 @@ impl Error {
             others,
             object,
             task,
+            has_paused: false,
             is_past,
             is_observed,
         }))

@@ -192,8 +192,9 @@ impl Machine {
     fn note_failed_turn(&mut self, position: usize, error: &mut Error) {
         let member = self.world.list(&self.heap).object_at(position);
         error.note_origin(&self.heap, member, None);
-        if let Some(failed) = &mut self.world.failed {
-            failed.extend(member.map(|member| member.serial()));
+        if let Some(member) = member.filter(|member| self.config.pauses_on_error && !member.is_destroyed()) {
+            self.world.failed.insert(member.serial());
+            error.has_paused = true;
         }
     }
 

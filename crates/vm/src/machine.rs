@@ -29,6 +29,8 @@ pub struct Config {
     pub cache: bool,
     /// Whether it starts with [debugging](Machine::set_debugged) on.
     pub is_debugged: bool,
+    /// Whether an actor or a task that fails is paused until the next reload.
+    pub pauses_on_error: bool,
     pub stress: Stress,
     pub seed: u64,
     /// What `args()` gives.
@@ -88,6 +90,7 @@ impl Default for Config {
             call_depth: limits::CALL_DEPTH,
             cache: true,
             is_debugged: false,
+            pauses_on_error: false,
             stress: Stress::Off,
             seed: 0,
             args: Vec::new(),

@@ -25,8 +25,8 @@ pub struct World {
     pub has_quit: bool,
     /// The serial numbers of the members that the host has paused, which get no turns.
     pub paused: HashSet<u64>,
-    /// If it is set, a member whose turn fails is added to it, and is then paused until the next reload.
-    pub failed: Option<HashSet<u64>>,
+    /// The same for those that are [paused by an error](crate::Config::pauses_on_error).
+    pub(crate) failed: HashSet<u64>,
     /// The objects that the host has named, which a save holds whether or not anything else reaches them.
     pub named: BTreeMap<String, Root>,
     pub tasks: Tasks,
@@ -67,7 +67,7 @@ impl World {
             random: Random(seed),
             has_quit: false,
             paused: HashSet::new(),
-            failed: None,
+            failed: HashSet::new(),
             named: BTreeMap::new(),
             tasks: Tasks::new(heap)?,
             members: heap.root(&Value::Array(Array::new(heap, list, 0)?))?,
@@ -112,7 +112,7 @@ impl World {
     #[inline(always)]
     pub fn is_paused(&self, member: Object<'_>) -> bool {
         let has = |set: &HashSet<u64>| !set.is_empty() && set.contains(&member.serial());
-        has(&self.paused) || self.failed.as_ref().is_some_and(has)
+        has(&self.paused) || has(&self.failed)
     }
 
     /// The `[Object]` that holds the members, for a reload or a restore to change. It may hold destroyed ones.

@@ -23,6 +23,7 @@ mod modules;
 mod natives;
 mod optionals;
 mod parking;
+mod paused;
 mod pins;
 mod placements;
 mod races;

@@ -198,6 +198,9 @@ impl Shell {
     fn show_errors(&mut self, errors: &[Error]) {
         self.has_failed |= !errors.is_empty();
         errors.iter().for_each(report::error);
+        if errors.iter().any(Error::has_paused) {
+            report::changes("what failed is paused until the next reload");
+        }
     }
 
     /// Reports the errors of an input, unless they say that the output is gone.

@@ -1,5 +1,6 @@
 //! `bps run --watch`: the frame loop that reloads. A script's mistake never ends it, since the next save may mend it.
 
+mod failures;
 #[cfg_attr(unix, path = "prompt/mod.rs")]
 #[cfg_attr(not(unix), path = "no_prompt.rs")]
 mod prompt;
@@ -30,9 +31,9 @@ pub fn execute(run: &Run) -> Outcome {
 
 fn play(run: &Run, vm: &mut Vm) -> Outcome {
     let (mut limiter, mut reloader) = (FrameLimiter::new(), Reloader::new());
-    internal::pause_failing_actors(vm);
     let watchdog = Watchdog::new(vm.interrupt_handle(), run.debugging.stop_signal());
     let mut prompt = Prompt::open(vm, &run.stop)?;
+    let mut repeats = failures::Repeats::default();
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
     for _ in run.frame_numbers() {
@@ -50,16 +51,12 @@ fn play(run: &Run, vm: &mut Vm) -> Outcome {
             let reloaded = watchdog.guard(|| reload_if_changed(vm, prompt.as_mut()));
             has_failed = reloader.show(vm, reloaded)?.unwrap_or(has_failed);
         }
-        let paused = internal::paused_actors(vm);
-        let errors = watchdog.guard(|| vm.step(run.dt()));
+        let mut errors = watchdog.guard(|| vm.step(run.dt()));
         vm.flush_output()?;
         has_failed |= !errors.is_empty();
-        let consequence = if internal::paused_actors(vm) > paused {
-            "an actor that fails is paused until the next reload"
-        } else {
-            "a handler or task that fails has ended, and the rest goes on"
-        };
-        show_and_continue(errors, consequence)?;
+        repeats.remove_from(&mut errors, vm);
+        let consequences = failures::consequences(&errors);
+        show_and_continue(errors, &consequences)?;
     }
     drop(prompt);
     run.finish(vm)?;
@@ -70,7 +67,7 @@ fn play(run: &Run, vm: &mut Vm) -> Outcome {
 fn start(run: &Run) -> Result<Vm, Failure> {
     let mut is_first_try = true;
     loop {
-        let mut vm = run.builder().build()?;
+        let mut vm = run.builder().pause_on_error(true).build()?;
         let started = run.begin(&mut vm);
         vm.flush_output()?;
         match started.map_err(|failure| run.save_if_cut_short(&mut vm, failure)) {

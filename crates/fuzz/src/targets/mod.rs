@@ -1,6 +1,7 @@
 //! The things that are fuzzed.
 
 mod front;
+mod pausing;
 mod programs;
 mod reloads;
 mod repl;

@@ -48,6 +48,10 @@ pub fn check(source: &str, tally: &mut Tally) -> Result<(), Finding> {
         &execute(&program, internal::without_cache, actions, fuel)?,
         "the VM without its cache, short of fuel,",
     )?;
+    // This takes longer than all of the above, so only some programs get it.
+    if source.len().is_multiple_of(5) {
+        super::pausing::check(source, tally)?;
+    }
     tally.add("calls", expected.len());
     tally.add("errors", expected.iter().map(|record| record.errors.len()).sum());
     tally.add("lines printed", expected.iter().map(|record| record.output.lines().count()).sum());

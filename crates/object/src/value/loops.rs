@@ -202,6 +202,11 @@ impl<'h> Loops<'h> {
         }
     }
 
+    /// How many running loops belong to the stack frames from this address up.
+    pub fn count_from(self, frame: usize) -> usize {
+        self.chain(self.0.cursors.innermost.get()).take_while(|cursor| cursor.frame.get() >= frame).count()
+    }
+
     /// Ends the loops of the stack frames from this address up, which an error has left.
     ///
     /// # Safety

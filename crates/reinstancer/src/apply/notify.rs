@@ -26,8 +26,9 @@ pub struct Applied {
     pub(crate) former_names: FormerNames,
     /// Whether there was no program before. Then nothing is running that could go on, so the first error ends it.
     pub(crate) is_start: bool,
-    /// Whether all that is `@derived` is to be computed again.
-    pub(crate) derives: bool,
+    /// It is not for the first program, nor for a statement at the prompt. If it is, all that is `@derived` is computed again,
+    /// and what an error has paused goes on.
+    pub(crate) is_reload: bool,
     /// Globals whose initializers the caller runs itself.
     pub(crate) postponed_globals: HashSet<Name>,
 }
@@ -49,7 +50,7 @@ impl Applied {
     pub(crate) fn new(plan: &Plan, report: Report, tasks: TaskList, to_notify: Vec<Root>) -> Self {
         let (to_initialize, to_assemble, to_compute, to_move) = Default::default();
         let is_start = plan.old.sources.files().is_empty() && !plan.options.is_restore;
-        let derives = !(is_start || plan.options.keeps_derived);
+        let is_reload = !(is_start || plan.options.keeps_derived);
         let (postponed_globals, former_names) = (plan.options.postponed_globals.clone(), plan.former_names.clone());
         Self {
             report,
@@ -61,20 +62,20 @@ impl Applied {
             to_move,
             to_notify,
             is_start,
-            derives,
+            is_reload,
             postponed_globals,
         }
     }
 
     /// Installs the migrated tasks, runs the initializers of new globals and then of new properties and components,
-    /// constructs those components, computes what is `@derived`, then calls `on_reloaded()`. Actors that were paused because
-    /// they failed run again.
+    /// constructs those components, computes what is `@derived`, then calls `on_reloaded()`. Actors and tasks that an error
+    /// has paused go on in the next frame.
     pub fn notify(mut self, machine: &mut Machine) -> Outcome {
         machine.replace_tasks(self.tasks);
         let are_needed = !self.former_names.is_empty() && may_name_what_is_gone(machine);
         machine.former_names = if are_needed { self.former_names } else { FormerNames::new() };
-        if let Some(failed) = &mut machine.world.failed {
-            failed.clear();
+        if self.is_reload {
+            machine.resume_failed();
         }
         let mut errors: Vec<Error> = Vec::new();
         let is_stopped =
@@ -117,7 +118,7 @@ impl Applied {
             Err(error) => errors.push(error),
         }
         let mut to_derive =
-            if self.derives { derived::postpone_globals(&program, &mut self.to_initialize) } else { Vec::new() };
+            if self.is_reload { derived::postpone_globals(&program, &mut self.to_initialize) } else { Vec::new() };
         let is_postponed =
             |position: &mut usize| self.postponed_globals.contains(&program.globals[*position].symbol.name);
         let postponed =
@@ -139,7 +140,7 @@ impl Applied {
                 Err(error) => errors.push(error),
             }
         }
-        if self.derives && !is_stopped(&errors) {
+        if self.is_reload && !is_stopped(&errors) {
             errors.extend(derived::compute_again(machine, &to_derive));
         }
         for object in &self.to_notify {

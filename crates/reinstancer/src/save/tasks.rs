@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{AwaitKind, ClosureOrigin, LocalName, Name, Outline, Symbol};
+use bpvm_bytecode::{AwaitKind, ClosureOrigin, LocalName, Name, Outline, OutlinePoint, Symbol};
 use bpvm_object::{TypeId, Value};
 use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskId, TaskState};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
@@ -139,7 +139,7 @@ impl<'h> SavedTasks<'h> {
             out.optional_entry("object", awaited.filter(|awaited| !awaited.is_destroyed() && awaited.serial() != 0))?;
         }
         if let Awaiting::Event(_, event) | Awaiting::Emitted(event, _) = &task.awaiting {
-            let callee = task.calls.last().map(|call| &call.place.outline.awaits[call.place.point].callee);
+            let callee = task.calls.last().and_then(|call| call.place.wait()).map(|wait| &wait.callee);
             out.optional_entry("event", if_renamed(Some(event), callee))?;
         }
         out.optional_entry("emitted", matches!(task.awaiting, Awaiting::Emitted(..)))?;
@@ -159,7 +159,12 @@ impl<'h> SavedTasks<'h> {
         let number = *number.or_insert_with(|| self.functions.insert_full(place.outline.clone()).0);
         encoder.out.begin_record()?;
         encoder.out.entry("function", number)?;
-        encoder.out.entry("await", place.point)?;
+        match place.point {
+            OutlinePoint::Await(number) => encoder.out.entry("await", number)?,
+            OutlinePoint::Before(statement) => encoder.out.entry("failed_at", statement)?,
+            OutlinePoint::EndOf(Some(statement)) => encoder.out.entry("failed_at_end_of", statement)?,
+            OutlinePoint::EndOf(None) => encoder.out.entry("failed_at_end", true)?,
+        }
         let origin = place.closure.as_ref().map(|origin| encoder.tables.closures.origin_number(origin));
         encoder.out.optional_entry("origin", origin)?;
         let (now, then) = (&place.function, &place.outline.function);
@@ -185,6 +190,27 @@ fn if_renamed<'n, N: PartialEq>(now: Option<&'n N>, then: Option<&N>) -> Option<
 
 fn read_name(record: Json<'_>, key: &str) -> Result<Option<Name>> {
     record.get_or_default(key, |json| json::name(json).map(Some))
+}
+
+/// Where a call is in its function.
+fn read_point(call: Json<'_>, outline: &Outline) -> Result<OutlinePoint> {
+    let statement = |number: Json<'_>| position(number, outline.statements.len());
+    let point = if call.find("failed_at").is_some() {
+        OutlinePoint::Before(call.get("failed_at", statement)?)
+    } else if call.find("failed_at_end_of").is_some() {
+        OutlinePoint::EndOf(Some(call.get("failed_at_end_of", statement)?))
+    } else if call.get_or_default("failed_at_end", Json::bool)? {
+        OutlinePoint::EndOf(None)
+    } else {
+        return Ok(OutlinePoint::Await(call.get("await", |number| position(number, outline.awaits.len()))?));
+    };
+    match point {
+        _ if !outline.has_blocks => Err(damaged("a call cannot have failed in a function of a version 1 save")),
+        OutlinePoint::EndOf(Some(statement)) if !outline.statements[statement].kind.has_block() => {
+            Err(damaged("a call has failed at the end of a statement that has no block"))
+        }
+        _ => Ok(point),
+    }
 }
 
 impl SavedFunctions {
@@ -214,7 +240,7 @@ impl SavedFunctions {
     fn places(&self, task: Json<'_>) -> Result<Vec<AwaitSite>> {
         let place = |call: Json<'_>| {
             let outline = self.outlines[call.get("function", |number| position(number, self.outlines.len()))?].clone();
-            let point = call.get("await", |number| position(number, outline.awaits.len()))?;
+            let point = read_point(call, &outline)?;
             let (mut site, then) = (AwaitSite::new(outline.clone(), point), &outline.function);
             let (owner, name) = (outlines::owner(call)?, read_name(call, "name")?);
             if owner.is_some() || name.is_some() {
@@ -226,7 +252,7 @@ impl SavedFunctions {
             Ok(site)
         };
         let places = task.get("calls", |calls| calls.list()?.map(place).collect::<Result<Vec<_>>>())?;
-        let awaits_call = |place: &AwaitSite| place.outline.awaits[place.point].kind == AwaitKind::Call;
+        let awaits_call = |place: &AwaitSite| place.wait().is_some_and(|wait| wait.kind == AwaitKind::Call);
         let has_dropped_out = task.get_or_default("dropped_out", Json::bool)?;
         match places.split_last() {
             Some((_, [])) if has_dropped_out && task.find("racer").is_some() => Ok(places),
@@ -251,21 +277,25 @@ impl<'h> Decoder<'_, 'h> {
             let is_own = handle.class().def.symbol == Symbol::task() && handles.insert(handle.word())?;
             if is_own { Ok(handle) } else { Err(id.unexpected("the id of a `Task` that no other task has")) }
         })?;
-        let innermost = places.last().map(|place| &place.outline.awaits[place.point]).expect("a task has a call");
+        let innermost = places.last().expect("a task has a call").wait();
         let awaited = |id: Json<'_>| Ok(heap.root(&Value::Object(self.object(id)?))?);
-        let event = read_name(record, "event")?.unwrap_or_else(|| innermost.callee.clone());
-        let awaiting = match innermost.kind {
+        let event = read_name(record, "event")?.or_else(|| Some(innermost?.callee.clone())).unwrap_or_default();
+        let awaiting = match innermost.map(|wait| wait.kind) {
             _ if record.get_or_default("dropped_out", Json::bool)? => Awaiting::Nothing,
-            AwaitKind::Race => Awaiting::Race,
-            AwaitKind::Event if record.get_or_default("emitted", Json::bool)? => Awaiting::Emitted(event, Vec::new()),
-            AwaitKind::Event => Awaiting::Event(record.get("object", awaited)?, event),
+            // A call that has failed has a time only between a reload and the next frame.
+            None if record.find("until").is_none() => Awaiting::Reload,
+            Some(AwaitKind::Race) => Awaiting::Race,
+            Some(AwaitKind::Event) if record.get_or_default("emitted", Json::bool)? => {
+                Awaiting::Emitted(event, Vec::new())
+            }
+            Some(AwaitKind::Event) => Awaiting::Event(record.get("object", awaited)?, event),
             // The handle that it awaits was destroyed, and any destroyed one will do in its place.
-            AwaitKind::Task if record.find("object").is_none() => {
+            Some(AwaitKind::Task) if record.find("object").is_none() => {
                 let gone = self.migration.create(handle.class().id, handle.serial())?;
                 gone.destroy();
                 Awaiting::Task(heap.root(&Value::Object(gone))?)
             }
-            AwaitKind::Task => Awaiting::Task(record.get("object", awaited)?),
+            Some(AwaitKind::Task) => Awaiting::Task(record.get("object", awaited)?),
             _ => Awaiting::Until(record.get("until", |time| {
                 Some(time.float()?).filter(|time| !time.is_nan()).ok_or_else(|| time.unexpected("a time"))
             })?),

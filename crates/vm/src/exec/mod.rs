@@ -12,7 +12,8 @@
 //!    an `Exit` stands there, which ends the driver's loop.
 //! 5. A call of Rust is a `Runtime` instruction. It goes through `outbound`, which shows the caller's registers to the
 //!    Rust function as values.
-//! 6. A failure is a pause too. `trap` makes its message, and `recovery` unwinds the stack.
+//! 6. A failure is a pause too. `trap` makes its message, and `recovery` unwinds the stack. If the host has asked for it,
+//!    `pausing` first makes a waiting call of the `async fn` that failed.
 //!
 //! # Invariants
 //! 1. Linked code is well typed: a register that an instruction reads holds a value of the type that it needs, and
@@ -39,6 +40,7 @@ pub mod inspection;
 mod instructions;
 pub mod outbound;
 mod pairs;
+mod pausing;
 pub mod predicate;
 mod recovery;
 pub(crate) mod registers;

@@ -140,8 +140,8 @@ impl Machine {
 
     /// Whether a function is linked so that its locals can be read and written wherever a call of it has got to. They then have
     /// fixed registers, and nothing in it is inlined or optimised.
-    pub(crate) fn keeps_locals(&self, _function: FunctionId) -> bool {
-        self.is_debugged()
+    pub(crate) fn keeps_locals(&self, function: FunctionId) -> bool {
+        self.is_debugged() || self.may_pause_in(function)
     }
 
     /// The version of a function to call, given the class of `self` if that is known.

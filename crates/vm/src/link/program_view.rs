@@ -49,6 +49,11 @@ impl<'m> ProgramView<'m> {
         self.machine.keeps_locals(function)
     }
 
+    /// It depends on the function's signature, and on what is fixed when the machine is built.
+    pub fn may_pause_in(&self, function: FunctionId) -> bool {
+        self.machine.may_pause_in(function)
+    }
+
     /// Attaching or detaching a debugger drops all linked code.
     pub fn is_debugged(&self) -> bool {
         self.machine.is_debugged()

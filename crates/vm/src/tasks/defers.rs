@@ -7,6 +7,7 @@
 //! A call that waits takes its closures off, and makes them again from its locals when it goes on or is cancelled. So a reload
 //! has only locals to carry.
 
+use bpvm_bytecode::Name;
 use bpvm_object::{Heap, Root, Value};
 
 use super::{NO_CALL, Tasks};
@@ -84,9 +85,24 @@ impl Machine {
         defers.pending.truncate(defers.count_below(self.stack.innermost_frame()));
     }
 
+    /// Has those pending in a frame run with the `defer`s of the frames above it, but for those with these closures' names.
+    #[cold]
+    pub(crate) fn end_other_defers(&mut self, frame: usize, kept: &[&Name]) {
+        let (defers, heap) = (&mut self.world.tasks.defers, &self.heap);
+        let first = defers.count_below(frame);
+        for pending in defers.pending[first..].iter_mut().filter(|pending| pending.frame == frame) {
+            if !matches!(heap.get(&pending.closure), Value::Function(closure) if kept.contains(&closure.name())) {
+                pending.frame = usize::MAX;
+            }
+        }
+    }
+
     /// Drops the calls of an unwinding that an error has cut short, and leaves their `defer`s to run first.
     #[cold]
     pub(crate) fn abandon_unwinding(&mut self) {
+        if let Some(error) = self.world.tasks.failure.take() {
+            self.log_error(error);
+        }
         let tasks = &mut self.world.tasks;
         let innermost = tasks.unwinding.take().map(|unwinding| unwinding.innermost);
         tasks.awaited = None;

@@ -9,7 +9,7 @@ use super::{Key, Link, State, SuspendedCall, Task, Tasks, set_slot, slot_of};
 pub enum TaskState {
     /// It is running or waiting.
     Running,
-    /// An edit has left it no place to go on.
+    /// It waits for a reload: an edit has left it no place to go on, or it has failed and is paused.
     Stalled,
     /// It has returned.
     Done,
@@ -37,8 +37,8 @@ impl Tasks {
         if handle.is_destroyed() {
             return Err(Fault::Destroyed);
         }
-        Ok(match self.find(heap, handle).map(|task| self.tasks[task].state) {
-            Some(State::Stalled) => TaskState::Stalled,
+        Ok(match self.find(heap, handle) {
+            Some(task) if self.needs_reload(task) => TaskState::Stalled,
             Some(_) => TaskState::Running,
             None => TaskState::early_end_of(handle).unwrap_or(TaskState::Done),
         })

@@ -104,6 +104,7 @@ impl Awaiting {
             Self::Emitted(event, _) => format!("the next frame, as `{event}` was emitted"),
             Self::Race => "the first of its arms".into(),
             Self::Nothing => "nothing, as its object was destroyed".into(),
+            Self::Reload => "the next reload, as it has failed".into(),
         }
     }
 }

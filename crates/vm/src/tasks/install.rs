@@ -162,6 +162,7 @@ impl Tasks {
                 ending.push((key, Some(handle.clone())));
                 (key, Some(handle))
             }
+            Awaiting::Reload => (Key::RELOAD, None),
             Awaiting::Race | Awaiting::Nothing => unreachable!("it has no queue"),
             Awaiting::Emitted(event, arguments) => {
                 let key = Key::emitted_for(self.handle(heap, task));

@@ -6,7 +6,8 @@
 //! rest is plain Rust data that has the same positions.
 //!
 //! Most waits only join a queue and are resumed from it (`unwinding`, `queues`, `run`). All else that can befall a task goes
-//! through an `agenda`: it is cancelled or fails, and its `defers` run, or it waits in one of the `races`.
+//! through an `agenda`: it is cancelled or fails, and its `defers` run, it waits in one of the `races`, or it is
+//! `paused` by an error.
 
 mod agenda;
 mod beats;
@@ -20,6 +21,7 @@ mod inspection;
 mod install;
 mod loops;
 mod paged_slab;
+mod paused;
 mod promises;
 mod queues;
 mod races;
@@ -87,7 +89,7 @@ pub struct Tasks {
     /// By call, for those that have been through an edit.
     histories: HashMap<u32, History>,
     /// Each is a function and a point between two of its statements, where a call goes on because a reload removed its
-    /// `await`.
+    /// `await` or because it has failed.
     boundaries: BTreeSet<(u32, u32)>,
     /// By task, for those that are stalled.
     stalls: HashMap<u32, Stalled>,
@@ -100,7 +102,7 @@ pub struct Tasks {
     /// By task, for those that wait in a race, and for their arms.
     races: HashMap<u32, Race>,
     arms: HashMap<u32, ArmOf>,
-    /// The tasks whose races an edit has left for the next frame to see to, oldest last.
+    /// The tasks whose races an edit or an interrupt has left for the next frame to see to, oldest last.
     edited_racers: Vec<u32>,
     /// By task, for those whose state is [`State::Cancelled`].
     cancellations: HashMap<u32, Cancellation>,
@@ -121,6 +123,8 @@ pub struct Tasks {
     /// Whether a call that is under way will see to the tasks that it has released, so that a frame inside it must not.
     are_released_claimed: bool,
     unwinding: Option<Unwinding>,
+    /// The error that has paused an unwinding call, until the call belongs to a task.
+    failure: Option<Error>,
     /// Keeps the object that an unwinding call awaits alive, until the call belongs to a task.
     pub(crate) awaited: Option<Root>,
     /// The call that was resumed last, of those that are running.
@@ -202,6 +206,7 @@ impl Tasks {
             released,
             are_released_claimed: false,
             unwinding,
+            failure: None,
             awaited,
             resumed: NO_CALL,
             class,
@@ -209,9 +214,18 @@ impl Tasks {
         })
     }
 
-    /// Whether a task has not ended, been cancelled or stalled.
+    /// Whether a task has not ended, been cancelled, stalled or been paused.
     pub fn is_running(&self, heap: &Heap, handle: Object<'_>) -> bool {
-        self.find(heap, handle).is_some_and(|task| !matches!(self.tasks[task].state, State::Stalled))
+        self.find(heap, handle).is_some_and(|task| !self.needs_reload(task))
+    }
+
+    /// Whether a task is stalled or paused.
+    fn needs_reload(&self, task: u32) -> bool {
+        match self.tasks[task].state {
+            State::Stalled => true,
+            State::Waiting(queue) => self.queues.key(queue) == Key::RELOAD,
+            State::Running | State::Cancelled | State::Racing | State::DroppedOut => false,
+        }
     }
 
     /// Whether frames alone would resume some task.

@@ -168,6 +168,10 @@ impl Machine {
             return;
         }
         let Some(&position) = tasks.races[&racer].to_begin.front() else { return };
+        if agenda.is_stopped && self.config.pauses_on_error {
+            // The error has paused an earlier arm, so the race stands, and the next frame begins the rest.
+            return tasks.edited_racers.push(racer);
+        }
         if agenda.is_stopped {
             return self.fail_racer(racer, None, agenda);
         }

@@ -215,12 +215,16 @@ impl Machine {
             return;
         }
         let unwinding = tasks.unwinding.expect("the calls have begun to wait");
+        let failure = tasks.failure.take().map(|error| self.traced_to_task(error, task));
+        let (tasks, heap) = (&mut self.world.tasks, &self.heap);
         tasks.adopt_calls(heap, task);
         tasks.awaited = None;
         if unwinding.depends_on_destroyed {
             tasks.cancel_dependant(heap, task, &mut Vec::new());
         }
-        if matches!(tasks.tasks[task].state, State::Cancelled) {
+        if let Some(error) = failure {
+            self.pause_task(task, error, agenda);
+        } else if matches!(tasks.tasks[task].state, State::Cancelled) {
             agenda.unwind(task);
         } else if let Some(period) = unwinding.key.as_period() {
             let due = tasks.next_beat(task, period, self.world.time);
@@ -231,20 +235,14 @@ impl Machine {
     }
 
     /// Ends a task whose innermost call has failed. If it is an arm, the task that has the race fails with it.
-    pub(super) fn fail(&mut self, task: u32, mut error: Error, agenda: &mut Agenda) {
+    pub(super) fn fail(&mut self, task: u32, error: Error, agenda: &mut Agenda) {
         // A call that has begun to run is in the trace, and has run its own `defer`s.
         let (has_begun, innermost) = (!error.trace.is_empty(), self.world.tasks.tasks[task].innermost);
-        self.trace_through_awaits(&mut error, task);
-        for other in &mut error.others {
-            self.trace_through_awaits(other, task);
+        let mut error = self.traced_to_task(error, task);
+        if self.retreat_from_prelude(task) {
+            return self.pause_task(task, error, agenda);
         }
-        let tasks = &self.world.tasks;
-        let whole = tasks.outermost_racer(task);
-        error.note_origin(
-            &self.heap,
-            tasks.outermost_receiver(&self.heap, whole),
-            Some(tasks.handle(&self.heap, whole)),
-        );
+        self.note_failed_task(&mut error, task);
         agenda.add_failure(error);
         let tasks = &mut self.world.tasks;
         if let Some(call) = innermost.filter(|_| has_begun) {
@@ -253,6 +251,24 @@ impl Machine {
         let mut idle = vec![task];
         tasks.cancel_after_failure(&self.heap, task, &mut idle);
         agenda.unwind_all(idle);
+    }
+
+    /// Adds a task's waiting calls to the traces of an error and of those that are attached to it.
+    #[cold]
+    fn traced_to_task(&self, mut error: Error, task: u32) -> Error {
+        self.trace_through_awaits(&mut error, task);
+        for other in &mut error.others {
+            self.trace_through_awaits(other, task);
+        }
+        error
+    }
+
+    /// Tells the host whose error it is. An arm's is that of the task which has the race.
+    #[cold]
+    pub(super) fn note_failed_task(&self, error: &mut Error, task: u32) {
+        let (tasks, heap) = (&self.world.tasks, &self.heap);
+        let whole = tasks.outermost_racer(task);
+        error.note_origin(heap, tasks.outermost_receiver(heap, whole), Some(tasks.handle(heap, whole)));
     }
 
     /// Puts the calls that await the innermost one of a task into the trace of its error, before those that resumed it.

@@ -7,11 +7,12 @@
 use std::collections::TryReserveError;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, ClosureOrigin, LocalName, Name, Outline, Role, Symbol};
+use bpvm_bytecode::disasm::abridged;
+use bpvm_bytecode::{AwaitOutline, Bytecode, ClosureOrigin, LocalName, Name, Outline, OutlinePoint, Role, Symbol};
 use bpvm_object::{FunctionId, Heap, Map, Root, StructValue, Value};
 
 use super::queues::QueueId;
-use super::{State, SuspendedCall, Tasks};
+use super::{Key, State, SuspendedCall, Tasks};
 use crate::Machine;
 
 /// Tasks that are waiting or stalled, in the order in which they began to wait.
@@ -56,6 +57,8 @@ pub enum Awaiting {
     Race,
     /// It is an arm that has dropped out, and has only its outermost call.
     Nothing,
+    /// Its innermost call has failed, and is paused.
+    Reload,
 }
 
 pub enum Calls {
@@ -105,11 +108,11 @@ pub struct Stall {
     pub defers: Vec<FunctionId>,
 }
 
-/// An await in a function of any program.
+/// Where a call waits in a function of any program. That is an await, unless the call has failed and is paused.
 #[derive(Clone)]
 pub struct AwaitSite {
     pub outline: Arc<Outline>,
-    pub point: usize,
+    pub point: OutlinePoint,
     /// The outline's function, after the renames that there have been since.
     pub function: Symbol,
     /// If the function is a closure, where that stood. An edit finds it by this, and not by its name.
@@ -117,8 +120,21 @@ pub struct AwaitSite {
 }
 
 impl AwaitSite {
-    pub fn new(outline: Arc<Outline>, point: usize) -> Self {
+    pub fn new(outline: Arc<Outline>, point: OutlinePoint) -> Self {
         Self { function: outline.function.clone(), outline, point, closure: None }
+    }
+
+    pub fn wait(&self) -> Option<&AwaitOutline> {
+        if let OutlinePoint::Await(number) = self.point { Some(&self.outline.awaits[number]) } else { None }
+    }
+
+    /// The source that stands there, shortened for a message.
+    pub fn text(&self) -> String {
+        match self.point {
+            OutlinePoint::Await(number) => abridged(&self.outline.awaits[number].text),
+            OutlinePoint::Before(statement) => abridged(self.outline.statements[statement].text.trim_end_matches(';')),
+            OutlinePoint::EndOf(_) => "}".into(),
+        }
     }
 }
 
@@ -262,6 +278,7 @@ impl Tasks {
             (_, Some((_, event))) => {
                 Awaiting::Event(self.awaited_object(heap, task), heap.selector_name(event).clone())
             }
+            _ if key == Key::RELOAD => Awaiting::Reload,
             _ => Awaiting::Task(self.awaited_object(heap, task)),
         }
     }

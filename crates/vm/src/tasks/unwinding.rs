@@ -2,8 +2,8 @@
 //! ends at the `async` or the resumption that began it, which adopts the chain and queues it. No script runs in between.
 //!
 //! # Invariant
-//! [`Tasks::suspend`] is called only by linked code that is about to return. It is told how many loops that code is in, and
-//! the word of its `self`, which its record holds.
+//! [`Tasks::suspend`] is called only for a call that is about to return: by its linked code, or for one that is being paused.
+//! It is told how many loops the call is in, and the word of its `self`, which its record holds.
 
 use bpvm_object::{Heap, Object};
 

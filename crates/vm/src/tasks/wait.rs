@@ -1,4 +1,4 @@
-//! What a task waits for: a time, an event of an object, or the end of another task.
+//! What a task waits for: a time, an event of an object, the end of another task, or the next reload.
 //!
 //! A [`Key`] is two plain numbers and not an enum, so that it stays in the processor's registers. An enum is written to
 //! memory in parts and read back whole, and those stalls cost as much as the rest of a resumption.
@@ -7,10 +7,11 @@ use bpvm_object::{Object, Selector};
 
 /// The topics that are no event's selector.
 const RACE: u64 = u64::MAX;
-const EVERY: u64 = u64::MAX - 1;
-const TIME: u64 = u64::MAX - 2;
-const EMITTED: u64 = u64::MAX - 3;
-const END: u64 = u64::MAX - 4;
+const RELOAD: u64 = u64::MAX - 1;
+const EVERY: u64 = u64::MAX - 2;
+const TIME: u64 = u64::MAX - 3;
+const EMITTED: u64 = u64::MAX - 4;
+const END: u64 = u64::MAX - 5;
 
 /// The same for all tasks that wait for the same thing.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +29,9 @@ impl Key {
     /// For the end of one of the task's own arms. It has no queue.
     pub const RACE: Self = Self { subject: 0, topic: RACE };
 
+    /// For the next reload. A task joins this queue only once its error has been reported.
+    pub const RELOAD: Self = Self { subject: 0, topic: RELOAD };
+
     /// For the next beat of a period. Only the task can say when that is, and it then waits for a [time](Key::time).
     pub fn every(seconds: f64) -> Self {
         Self { subject: seconds.to_bits(), topic: EVERY }
@@ -37,7 +41,7 @@ impl Key {
         (self.topic == EVERY).then_some(f64::from_bits(self.subject))
     }
 
-    /// Whether a task can join the queue of this very key.
+    /// Whether joining the queue of this very key is all that a task has to do.
     #[inline]
     pub fn has_queue(self) -> bool {
         self.topic < EVERY

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Bytecode, ClosureOrigin, Constant, Enclosed, Function, LocalName, Name, Origin, Outline, Reg, Role, StatementKind,
-    Symbol, Type,
+    Bytecode, ClosureOrigin, Constant, Enclosed, Function, LocalName, Name, Origin, Outline, OutlinePoint, Reg, Role,
+    StatementKind, Symbol, Type,
 };
 use bpvm_object::{ClassId, Fault, FunctionId, Root, Schema, Staging, TypeId};
 use bpvm_vm::AwaitSite;
@@ -18,6 +18,7 @@ use indexmap::IndexMap;
 use super::defers::{self, DeferAbove, OldDefer};
 use super::names::{Names, Receiver, function_names};
 use super::position::{self, Position};
+use super::retry;
 use crate::plan::Plan;
 use crate::plan::closures::{ClosureFinder, Sharing, Variables};
 use crate::plan::statements::{Declared, LocalPairing, Pairing, with_plain_callees};
@@ -63,10 +64,10 @@ pub(super) struct Successor {
     pub needs_object: bool,
     /// Whether its statements and parameters are those of the old function.
     pub is_unedited: bool,
-    /// By old await number. The error is the rest of a sentence about the function.
-    pub destinations: HashMap<usize, Result<Destination, String>>,
-    /// By old await number, the `defer`s above it.
-    pub defers: HashMap<usize, OldDefers>,
+    /// By old point. The error is the rest of a sentence about the function.
+    pub destinations: HashMap<OutlinePoint, Result<Destination, String>>,
+    /// By old point, the `defer`s above it.
+    pub defers: HashMap<OutlinePoint, OldDefers>,
 }
 
 /// The `defer`s that are above a wait in an old body.
@@ -108,6 +109,8 @@ pub(super) enum WaitEdit {
     Unchanged,
     Edited,
     Removed,
+    /// The call is at no `await`: it has failed, and is going to try again.
+    Failed,
 }
 
 pub(super) struct Local {
@@ -154,7 +157,8 @@ impl Destinations {
         places: impl Iterator<Item = AwaitSite>,
         unpaired: &UnpairedFunctions,
     ) -> Result<Self, Fault> {
-        let mut wanted: IndexMap<FunctionKey, (AwaitSite, BTreeSet<usize>), DefaultHashBuilder> = IndexMap::default();
+        let mut wanted: IndexMap<FunctionKey, (AwaitSite, BTreeSet<OutlinePoint>), DefaultHashBuilder> =
+            IndexMap::default();
         for place in places {
             let point = place.point;
             wanted.entry(key(&place)).or_insert_with(|| (place, BTreeSet::new())).1.insert(point);
@@ -239,7 +243,7 @@ impl Successor {
         (id, captures): (FunctionId, &Variables),
         old: &Outline,
         outline: Rc<Outline>,
-        points: &BTreeSet<usize>,
+        points: &BTreeSet<OutlinePoint>,
     ) -> Result<Self, Fault> {
         let (function, new) = (staging.schema().function(id).clone(), &*outline);
         let old = if !old.has_blocks && is_flattened(old, new) { new } else { old };
@@ -291,23 +295,50 @@ fn is_flattened(flat: &Outline, outline: &Outline) -> bool {
 }
 
 impl Comparison<'_> {
-    /// The new point for an old await.
-    fn follow(&self, point: usize) -> Result<(usize, WaitEdit), String> {
-        let (code, wait) = (body_of(self.function), &self.old.awaits[point]);
-        let boundary = match position::follow(self.statements, wait.statement, self.old.has_blocks)? {
+    /// The new point for an old one.
+    fn follow(&self, point: OutlinePoint) -> Result<(usize, WaitEdit), String> {
+        let failed_at = match point {
+            OutlinePoint::Await(number) => return self.follow_await(number),
+            OutlinePoint::Before(statement) => Position::Before(statement),
+            OutlinePoint::EndOf(block) => Position::EndOf(block),
+        };
+        let point = self.boundary_at(retry::follow(self.statements, failed_at)?);
+        Ok((point.ok_or("has no match for the place where it failed")?, WaitEdit::Failed))
+    }
+
+    fn follow_await(&self, number: usize) -> Result<(usize, WaitEdit), String> {
+        let wait = &self.old.awaits[number];
+        let found = match position::follow(self.statements, wait.statement, self.old.has_blocks)? {
             Position::Await(statement) => {
                 let found = self.new.awaits.binary_search_by_key(&statement, |other| other.statement).ok();
                 let point = found.filter(|&point| self.new.awaits[point].kind == wait.kind);
                 let is_unchanged = self.statements.is_unchanged(wait.statement, statement);
-                let edit = if is_unchanged { WaitEdit::Unchanged } else { WaitEdit::Edited };
-                return point.map(|point| (point, edit)).ok_or_else(|| format!("has no match for `{}`", wait.text));
+                point.map(|point| (point, if is_unchanged { WaitEdit::Unchanged } else { WaitEdit::Edited }))
             }
-            Position::Before(statement) => Some(code.awaits.statements[statement].start),
-            Position::EndOf(Some(statement)) => code.awaits.statements[statement].end,
-            Position::EndOf(None) => (code.awaits.boundaries.len() as u32).checked_sub(1),
+            between => self.boundary_at(between).map(|point| (point, WaitEdit::Removed)),
         };
-        let point = boundary.map(|boundary| code.awaits.point_of_boundary(boundary));
-        Ok((point.ok_or_else(|| format!("has no match for `{}`", wait.text))?, WaitEdit::Removed))
+        found.ok_or_else(|| format!("has no match for `{}`", wait.text))
+    }
+
+    /// The new point for a position between two statements.
+    fn boundary_at(&self, position: Position) -> Option<usize> {
+        let awaits = &body_of(self.function).awaits;
+        let boundary = match position {
+            Position::Await(_) => None,
+            Position::Before(statement) => Some(awaits.statements[statement].start),
+            Position::EndOf(Some(statement)) => awaits.statements[statement].end,
+            Position::EndOf(None) => (awaits.boundaries.len() as u32).checked_sub(1),
+        };
+        boundary.map(|boundary| awaits.point_of_boundary(boundary))
+    }
+
+    /// The old locals that a call has at a point.
+    fn old_scope(&self, point: OutlinePoint) -> Vec<Declared> {
+        match point {
+            OutlinePoint::Await(number) => self.locals.old_scope(self.old.awaits[number].statement),
+            OutlinePoint::Before(statement) => self.locals.old_scope(statement),
+            OutlinePoint::EndOf(block) => self.locals.old_scope_at_end(block),
+        }
     }
 
     /// For each new local, the old one that it continues. A closure's captures are paired where they are declared.
@@ -344,7 +375,7 @@ impl Comparison<'_> {
     fn destination(
         &self,
         staging: &mut Staging<'_>,
-        old_point: usize,
+        old_point: OutlinePoint,
         point: usize,
         wait: WaitEdit,
     ) -> Result<Destination, Fault> {
@@ -355,7 +386,7 @@ impl Comparison<'_> {
             let statement = local.statement.map(|statement| statement as usize);
             new_scope.push(Declared { kept: name.clone(), name: local.name.clone(), statement });
         }
-        let old_scope = self.locals.old_scope(self.old.awaits[old_point].statement);
+        let old_scope = self.old_scope(old_point);
         let sources = self.locals.sources(&new_scope, &self.originals(&old_scope, &new_scope));
         let mut locals = Vec::new();
         for ((name, local), sources) in kept.iter().zip(sources) {
@@ -386,7 +417,7 @@ impl Comparison<'_> {
             });
         }
         let in_loops = old_scope.into_iter().filter(|local| self.locals.is_in_loop(local));
-        let given = if wait == WaitEdit::Removed { Vec::new() } else { code.taken(point) };
+        let given = if code.awaits.boundary(point).is_some() { Vec::new() } else { code.taken(point) };
         let positions: HashMap<Reg, usize> = kept.iter().map(|(_, local)| local.register).zip(0..).collect();
         let defers = kept.iter().enumerate().filter_map(|(flag, (_, local))| {
             let (block, statement) = (code.deferred(local)?, local.statement? as usize);
@@ -409,12 +440,12 @@ impl Comparison<'_> {
         })
     }
 
-    fn old_defers(&self, staging: &mut Staging<'_>, point: usize) -> Result<OldDefers, Fault> {
+    fn old_defers(&self, staging: &mut Staging<'_>, point: OutlinePoint) -> Result<OldDefers, Fault> {
         let (mut defers, mut last_by_block) = (OldDefers::default(), BTreeMap::new());
         if self.old.statements.iter().all(|statement| statement.kind != StatementKind::Defer) {
             return Ok(defers);
         }
-        for local in self.locals.old_scope(self.old.awaits[point].statement) {
+        for local in self.old_scope(point) {
             let Some(statement) = local.statement.filter(|_| local.is_defer()) else { continue };
             let counterpart = self.statements.counterpart(statement);
             if let Some(new) = counterpart {

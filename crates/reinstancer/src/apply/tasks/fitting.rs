@@ -64,10 +64,10 @@ impl<'h> Migrator<'_, 'h> {
         if let (Awaiting::Event(owner, name), Some(innermost)) = (&mut task.awaiting, task.calls.last()) {
             let (heap, typing) = (self.converter.heap, self.converter.typing);
             let class = typing.schema().class(typing.class_of(heap.object_in(owner)));
-            let last_ran_with = &innermost.place.outline.awaits[innermost.place.point].callee;
+            let last_ran_with = innermost.place.wait().map(|wait| &wait.callee);
             let events =
                 carried.events.entry(class.id).or_insert_with(|| events_by_old_name(self.converter.plan, class));
-            if let Some(event) = events.get(name).or_else(|| events.get(last_ran_with)) {
+            if let Some(event) = events.get(name).or_else(|| events.get(last_ran_with?)) {
                 *name = event.clone();
             }
         }
@@ -144,7 +144,7 @@ impl<'h> Migrator<'_, 'h> {
                     arguments.push(fit.and_then(|fit| fit.value()).ok_or_else(|| lacks_result(typing, ty, innermost))?);
                 }
             }
-            Awaiting::Until(_) | Awaiting::Task(_) | Awaiting::Race | Awaiting::Nothing => {}
+            Awaiting::Until(_) | Awaiting::Task(_) | Awaiting::Race | Awaiting::Nothing | Awaiting::Reload => {}
         }
         Ok(NewTask { calls, arguments })
     }

@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClosureOrigin, LocalName, Outline};
+use bpvm_bytecode::{Bytecode, ClosureOrigin, LocalName, Outline};
 use bpvm_object::{FunctionId, Heap, Object, ParkedKey, Root, Value};
 use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskList, TaskSelection, WaitingCall, WaitingTask};
 use hashbrown::{HashMap, HashSet};
@@ -21,7 +21,7 @@ pub(crate) struct TaskSnapshot {
 pub(crate) struct TaskReader {
     records: Root,
     /// By function of the installed program, for those that calls wait in.
-    outlines: HashMap<FunctionId, Arc<Outline>>,
+    outlines: HashMap<FunctionId, (Arc<Outline>, Arc<Bytecode>)>,
     /// The same, for those that are closures.
     origins: HashMap<FunctionId, Arc<ClosureOrigin>>,
     makers: OnceCell<Makers>,
@@ -106,8 +106,10 @@ impl TaskReader {
         let (Calls::Live(calls), schema) = (&task.calls, heap.schema()) else { return };
         for call in calls {
             let function = schema.function(call.function);
-            let outline = || Arc::new(Outline::of(function, &schema.program().sources));
-            self.outlines.entry(call.function).or_insert_with(outline);
+            self.outlines.entry(call.function).or_insert_with(|| {
+                let code = function.code.clone().expect("an `async fn` that a call waits in has a body");
+                (Arc::new(Outline::of(function, &schema.program().sources)), code)
+            });
             if function.closure.is_some() {
                 let makers = self.makers.get_or_init(|| Makers::of(schema.program()));
                 self.origins.entry(call.function).or_insert_with(|| Arc::new(makers.origin(function)));
@@ -130,7 +132,8 @@ impl TaskReader {
                     calls.extend(last_run.dropped_calls.iter().map(|place| (place.clone(), None)));
                 }
                 None => {
-                    let place = AwaitSite::new(self.outlines[&call.function].clone(), call.point);
+                    let (outline, code) = &self.outlines[&call.function];
+                    let place = AwaitSite::new(outline.clone(), code.awaits.outline_point(call.point));
                     calls.push((AwaitSite { closure: self.origins.get(&call.function).cloned(), ..place }, Some(call)));
                 }
             }
@@ -161,7 +164,7 @@ impl TaskReader {
                 Some(call) => self.live_locals(heap, call, parked),
                 None => parked.into_iter().map(|(name, value)| OldLocal { name, value, is_parked: false }).collect(),
             };
-            calls.push(OldCall { place, locals, installed: live.map(|call| self.outlines[&call.function].clone()) });
+            calls.push(OldCall { place, locals, installed: live.map(|call| self.outlines[&call.function].0.clone()) });
         }
         let stalled = if let Calls::Stalled(stall) = &task.calls { Some(stall.reason.clone()) } else { None };
         let racer = task.arm.as_ref().map(|arm| heap.object_in(&arm.racer));

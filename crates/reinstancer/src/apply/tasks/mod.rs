@@ -21,6 +21,7 @@ mod position;
 mod races;
 mod record;
 mod reporting;
+mod retry;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

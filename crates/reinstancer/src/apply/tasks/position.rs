@@ -16,7 +16,15 @@ pub(super) enum Position {
 }
 
 impl Position {
-    fn block(self, tree: &Tree<'_>) -> Block {
+    /// The first statement that is not behind it, in source order.
+    pub fn first_ahead(self, tree: &Tree<'_>) -> usize {
+        match self {
+            Self::Await(statement) | Self::Before(statement) => statement,
+            Self::EndOf(block) => tree.inside(block).end,
+        }
+    }
+
+    pub fn block(self, tree: &Tree<'_>) -> Block {
         match self {
             Self::Await(statement) | Self::Before(statement) => tree.parent(statement),
             Self::EndOf(block) => block,
@@ -26,7 +34,7 @@ impl Position {
 
 /// Where a statement is, seen from a position.
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+pub(super) enum Side {
     Behind,
     Ahead,
     /// It is the wait itself, or in a branch or an arm that was not taken.
@@ -42,7 +50,7 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
     let mut counterpart = pairing.counterpart(wait);
     if let Some(new) = counterpart
         && has_blocks
-        && changes_path(pairing, wait, pairing.new.parent(new), &before)
+        && changes_path(pairing, pairing.old.parent(wait), pairing.new.parent(new), &before)
     {
         if pairing.is_unchanged(wait, new) {
             return Err(format!("has moved `{text}` into or out of a loop or a branch"));
@@ -61,7 +69,7 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
         }
     };
     if let Position::Before(next) = position
-        && changes_path(pairing, wait, pairing.new.parent(next), &before)
+        && changes_path(pairing, pairing.old.parent(wait), pairing.new.parent(next), &before)
     {
         return Err(format!("has lost `{text}`, and moved what followed it into another loop or branch"));
     }
@@ -80,8 +88,8 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
 
 /// Whether going on in a block of the new body would leave a loop that has turns to go, enter one that the call was not in, or
 /// enter a branch that it did not take. A block that is new, or that is gone, changes nothing.
-fn changes_path(pairing: &Pairing<'_>, wait: usize, block: Block, before: &[Side]) -> bool {
-    let old_blocks: Vec<_> = pairing.old.enclosing(pairing.old.parent(wait)).collect();
+pub(super) fn changes_path(pairing: &Pairing<'_>, old_block: Block, block: Block, before: &[Side]) -> bool {
+    let old_blocks: Vec<_> = pairing.old.enclosing(old_block).collect();
     let new_blocks = pairing.new.enclosing(block);
     let were: Vec<_> = new_blocks.filter_map(|block| pairing.original(block)).collect();
     let is_loop = |block: usize| pairing.old.kind(block).is_loop();
@@ -103,13 +111,9 @@ fn after_lost_wait(pairing: &Pairing<'_>, wait: usize) -> Option<Position> {
 }
 
 /// The side of each statement. Without `by_branches`, only the order counts.
-fn sides(tree: &Tree<'_>, position: Position, by_branches: bool) -> Vec<Side> {
-    let first_ahead = match position {
-        Position::Await(statement) | Position::Before(statement) => statement,
-        Position::EndOf(block) => tree.inside(block).end,
-    };
+pub(super) fn sides(tree: &Tree<'_>, position: Position, by_branches: bool) -> Vec<Side> {
     let mut sides = vec![Side::Behind; tree.statements.len()];
-    sides[first_ahead..].fill(Side::Ahead);
+    sides[position.first_ahead(tree)..].fill(Side::Ahead);
     if let Position::Await(wait) = position {
         sides[wait] = Side::Neither;
     }
@@ -126,7 +130,7 @@ fn sides(tree: &Tree<'_>, position: Position, by_branches: bool) -> Vec<Side> {
 }
 
 /// An old statement that would run again, or would not run although it was going to.
-fn find_crossing(pairing: &Pairing<'_>, before: &[Side], after: &[Side]) -> Option<usize> {
+pub(super) fn find_crossing(pairing: &Pairing<'_>, before: &[Side], after: &[Side]) -> Option<usize> {
     let (old, new) = (&pairing.old, &pairing.new);
     let crosses = |&(statement, counterpart): &(usize, usize)| match (before[statement], after[counterpart]) {
         (Side::Behind, Side::Ahead) | (Side::Ahead, Side::Behind | Side::Neither) => old.has_text(statement),

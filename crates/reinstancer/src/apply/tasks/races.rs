@@ -4,7 +4,6 @@
 //! racer, and also if its closure is no longer an arm of that race. The VM begins the arms that no task is left for.
 
 use bpvm_bytecode::Symbol;
-use bpvm_bytecode::disasm::abridged;
 use bpvm_object::FunctionId;
 
 use super::destinations::Successor;
@@ -28,7 +27,7 @@ impl Racer {
     /// Why such a call is no arm, as the rest of a sentence about the racer's function.
     pub fn explain_stall(&self, call: &OldCall<'_>) -> String {
         match self.arms {
-            Some(_) => format!("has lost the arm `{}`", abridged(&call.place.outline.awaits[call.place.point].text)),
+            Some(_) => format!("has lost the arm `{}`", call.place.text()),
             None => "is stalled".into(),
         }
     }

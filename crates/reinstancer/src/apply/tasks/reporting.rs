@@ -100,9 +100,11 @@ impl TaskReport {
             let (tasks, wait, their) = if count == 1 { ("task", "waits", "its") } else { ("tasks", "wait", "their") };
             let (file, verb) = (&sources[span.file], if edit == WaitEdit::Removed { "removed" } else { "edited" });
             let place = format!("line {} of {}", file.line_of(span.start), file.path());
-            hints.insert(format!(
-                "{count} {tasks} in `{function}` now {wait} at {place}, as {their} `await` was {verb}"
-            ));
+            hints.insert(if edit == WaitEdit::Failed {
+                format!("{count} {tasks} that failed in `{function}` will go on at {place}")
+            } else {
+                format!("{count} {tasks} in `{function}` now {wait} at {place}, as {their} `await` was {verb}")
+            });
         }
         hints
     }

@@ -7,7 +7,7 @@ use bpvm_bytecode::{LocalName, LoopPart, Outline, StatementKind, mark_shadowed};
 use hashbrown::{HashMap, HashSet};
 
 use super::renames::{self, Renames};
-use super::{Pairing, Tree};
+use super::{Block, Pairing, Tree};
 
 /// A local that is in scope at a point.
 pub(crate) struct Declared {
@@ -48,6 +48,17 @@ impl<'a> LocalPairing<'a> {
     /// statements nest, they are all those that are declared above.
     pub fn old_scope(&self, statement: usize) -> Vec<Declared> {
         scope(self.old, &self.pairing.old, statement)
+    }
+
+    /// The same at the end of a block, where its own locals are in scope only if it has a `defer` to use them.
+    pub fn old_scope_at_end(&self, block: Block) -> Vec<Declared> {
+        let tree = &self.pairing.old;
+        let mut declarations = block.map_or_else(Vec::new, |statement| declarations_above(self.old, tree, statement));
+        declarations.extend(block);
+        if tree.children(block).any(|child| tree.kind(child) == StatementKind::Defer) {
+            declarations.extend(tree.children(block).filter(|&child| !tree.kind(child).has_block()));
+        }
+        declared_by(self.old, tree, declarations)
     }
 
     pub fn new_scope(&self, statement: usize) -> Vec<Declared> {
@@ -153,6 +164,11 @@ impl<'a> LocalPairing<'a> {
 }
 
 fn scope(outline: &Outline, tree: &Tree<'_>, statement: usize) -> Vec<Declared> {
+    declared_by(outline, tree, declarations_above(outline, tree, statement))
+}
+
+/// The statements whose locals are in scope at a statement, in order.
+fn declarations_above(outline: &Outline, tree: &Tree<'_>, statement: usize) -> Vec<usize> {
     let mut declarations = Vec::new();
     for inner in tree.enclosing(Some(statement)) {
         let mut earlier: Vec<_> = tree.children(tree.parent(inner)).take_while(|&sibling| sibling < inner).collect();
@@ -163,6 +179,11 @@ fn scope(outline: &Outline, tree: &Tree<'_>, statement: usize) -> Vec<Declared> 
         declarations.extend(tree.parent(inner));
     }
     declarations.sort_unstable();
+    declarations
+}
+
+/// The parameters, and then the locals of some statements.
+fn declared_by(outline: &Outline, tree: &Tree<'_>, declarations: Vec<usize>) -> Vec<Declared> {
     let mut locals: Vec<_> = outline.parameters.iter().map(|name| (LocalName::new(name.clone(), None), None)).collect();
     for declaration in declarations {
         locals.extend(tree.statements[declaration].declares.iter().map(|name| (name.clone(), Some(declaration))));

@@ -50,7 +50,9 @@ impl Lowering<'_> {
         if let Some(own) = self.body.cursors.get_mut(&index) {
             let (start, nodes) = (own.nodes[0], &mut self.code.ir.nodes);
             // A call that enters the loop in the middle has been waiting, and brings a cursor with it.
-            if self.last_entry > start || nodes[start..].iter().any(|node| node.op.may_move_elements()) {
+            // One that is paused in the loop takes its cursor along.
+            let may_wait = self.last_entry > start || self.program.may_pause_in(self.inline_stack[0]);
+            if may_wait || nodes[start..].iter().any(|node| node.op.may_move_elements()) {
                 own.is_complete = true;
                 return self.code.push(Op::NextAtCursor { dst, position: position.map(Var::output), stride, to });
             }
