@@ -10,7 +10,7 @@ pub struct DebugInfo {
     pub locals: Vec<LocalScope>,
 }
 
-/// A place where a debugger can stop: the start of a statement or of an `else if`, or the test for a loop's next turn.
+/// A place where a debugger can stop: the start of a statement, an `else if` or an arm's value, or the test for a loop's next turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StopPoint {
     /// The instruction that runs next.

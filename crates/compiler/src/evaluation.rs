@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{FileId, Name, SourceFile, Span, Symbol, Type};
 use bpvm_grammar::ast::Entry;
+use bpvm_grammar::lexer::lex;
+use bpvm_grammar::token::TokenKind;
 
 use crate::diagnostic::error;
 use crate::prompt::{Earlier, Prompt, Remembered};
@@ -47,6 +49,18 @@ impl ProgramInput {
 }
 
 impl Evaluation<'_> {
+    /// The names in some text that may be those of locals.
+    pub fn names_in(text: &str) -> Vec<&str> {
+        let (mut names, mut is_member) = (Vec::new(), false);
+        for token in lex(text).tokens {
+            if token.kind.is_name() && !is_member {
+                names.push(&text[token.span.range()]);
+            }
+            is_member = matches!(token.kind, TokenKind::Dot | TokenKind::QuestionDot);
+        }
+        names
+    }
+
     /// Adds its text to the files. Its last `;` may be left out.
     pub(crate) fn add_to(&self, files: &mut Files, report: &mut Report) -> FileId {
         let parse = |text: String| ParsedFile::of_input(Arc::new(SourceFile::new("<evaluation>".into(), text)));

@@ -11,7 +11,7 @@ use dapts::SetBreakpointsArguments;
 use hashbrown::HashMap;
 
 use crate::Result;
-use crate::sources::{Place, Sources, position_of};
+use crate::sources::{Home, Sources, position_of};
 use crate::statements::{Remembered, Statement, Statements, follow_line};
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub(crate) struct Action {
 
 struct Breakpoint {
     action: Action,
-    place: Place,
+    home: Home,
     /// There is none until the file is found in a program.
     text: Option<Arc<SourceFile>>,
     line: u32,
@@ -67,15 +67,15 @@ impl Breakpoints {
 
     /// Replaces those of one file, and gives the ids of the new ones. They do nothing until they are bound.
     pub fn set(&mut self, wanted: SetBreakpointsArguments, sources: &mut Sources) -> Result<Vec<u64>> {
-        let (place, text) = sources.open(&wanted.source)?;
-        self.all.retain(|breakpoint| breakpoint.place != place);
+        let (home, text) = sources.open(&wanted.source)?;
+        self.all.retain(|breakpoint| breakpoint.home != home);
         let mut ids = Vec::new();
         for wanted in wanted.breakpoints.unwrap_or_default() {
             let action = Action::new(self.new_id(), wanted.condition, wanted.log_message);
             ids.push(action.id);
             self.all.push(Breakpoint {
                 action,
-                place: place.clone(),
+                home: home.clone(),
                 text: text.clone(),
                 line: sources.line_from_client(wanted.line),
                 column: wanted.column.map(|column| sources.column_from_client(column)),
@@ -119,8 +119,8 @@ impl Breakpoint {
             self.move_to(statement, statements, sources);
             return Ok(statement);
         }
-        let (file, installed) = sources.find(&self.place).ok_or("this file is no part of the program")?;
-        let on_disk = self.place.read().unwrap_or_else(|| installed.clone());
+        let (file, installed) = sources.find(&self.home).ok_or("this file is no part of the program")?;
+        let on_disk = self.home.read().unwrap_or_else(|| installed.clone());
         let text = self.text.get_or_insert_with(|| on_disk.clone());
         let (line, is_same) = match text.text() == installed.text() {
             true => (self.line, true),
@@ -132,6 +132,10 @@ impl Breakpoint {
         }
         let statement =
             statements.on_line(file, line, self.column.unwrap_or(0)).ok_or("no statement is on this line")?;
+        // What it remembers stays, so that it returns with its statement.
+        if !is_same && self.statement.as_ref().is_some_and(|old| !statements.is_in_function_of(statement, old)) {
+            return Err("its statement is gone");
+        }
         if !is_ahead_of_program {
             self.move_to(statement, statements, sources);
         }
@@ -139,9 +143,9 @@ impl Breakpoint {
     }
 
     fn move_to(&mut self, statement: &Statement, statements: &Statements<'_>, sources: &Sources) {
-        let Some((place, text)) = sources.get(statement.span.file) else { return };
-        if sources.find(&self.place).is_none_or(|(file, _)| file != statement.span.file) {
-            (self.place, self.has_left_file) = (place.clone(), true);
+        let Some((home, text)) = sources.get(statement.span.file) else { return };
+        if sources.find(&self.home).is_none_or(|(file, _)| file != statement.span.file) {
+            (self.home, self.has_left_file) = (home.clone(), true);
         }
         let (line, column) = position_of(text, statement.span.start);
         (self.text, self.line, self.column) = (Some(text.clone()), line, self.column.map(|_| column));
@@ -154,7 +158,7 @@ impl Breakpoint {
             id: Some(self.action.id),
             verified: self.problem.is_none(),
             message: self.problem.map(String::from),
-            source: text.map(|text| sources.source(&self.place, text)),
+            source: text.map(|text| sources.source(&self.home, text)),
             line: Some(sources.line_to_client(self.line)),
             column: self.column.map(|column| sources.column_to_client(column)),
             ..dapts::Breakpoint::default()

@@ -43,10 +43,18 @@ pub(crate) enum Call {
 }
 
 /// Where the locals of a call are.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Locals {
     Running(CallId),
-    Waiting(u32),
+    Waiting(Waiting),
+}
+
+/// A waiting call. What the user evaluates may end it, and another may then get its number, so it is found anew each time.
+#[derive(Clone)]
+pub(crate) struct Waiting {
+    task: Root,
+    depth: usize,
+    at: SuspendedAt,
 }
 
 #[derive(Clone)]
@@ -71,13 +79,23 @@ impl Calls {
         for running in machine.running_calls() {
             frames.extend(Frame::running(machine, running));
             let awaiting = running.resumed.map(|call| machine.calls_awaiting(call)).unwrap_or_default();
-            frames.extend(awaiting.into_iter().filter_map(|waiting| Frame::waiting(machine, waiting)));
+            frames.extend(
+                awaiting
+                    .into_iter()
+                    .filter_map(|(at, task, depth)| Frame::waiting(machine, Waiting { task, depth, at })),
+            );
         }
         match frames.first_mut() {
             Some(innermost) => innermost.span = statement.or(innermost.span),
             None => frames.push(Frame { name: "(between frames)".into(), span: None, call: None }),
         }
         Self { by_thread: HashMap::from([(MAIN_THREAD, 0..frames.len())]), frames, tasks: None }
+    }
+
+    /// For when a script has run, which may have started, resumed or ended any task.
+    pub fn forget_tasks(&mut self) {
+        self.tasks = None;
+        self.by_thread.retain(|&thread, _| thread == MAIN_THREAD);
     }
 
     pub fn threads(&mut self, machine: &Machine) -> Vec<Thread> {
@@ -155,8 +173,8 @@ impl Frame {
         })
     }
 
-    fn waiting(machine: &Machine, SuspendedAt { call, function, point }: SuspendedAt) -> Option<Self> {
-        let function = machine.heap().schema().function(function).clone();
+    fn waiting(machine: &Machine, call: Waiting) -> Option<Self> {
+        let (function, point) = (machine.heap().schema().function(call.at.function).clone(), call.at.point);
         let awaits = &function.code.as_ref().filter(|_| !function.is_prelude())?.awaits;
         let instr = awaits.boundary(point).map_or_else(|| awaits.points[point].instr, |boundary| boundary.instr);
         let (name, span) = (function.qualified_name(), function.point_span(point));
@@ -177,7 +195,7 @@ impl Call {
             let declared = &code.registers[register.0 as usize];
             let ty = if is_cell { declared.ty.parts()[0] } else { &declared.ty };
             let name = declared.name.clone().unwrap_or_default();
-            Local { name, ty: ty.clone(), register, is_cell, is_shadowed: false, home: *locals }
+            Local { name, ty: ty.clone(), register, is_cell, is_shadowed: false, home: locals.clone() }
         };
         let (mut all, mut seen) = (Vec::from_iter(code.debug.locals_at(*instr).map(local)), hashbrown::HashSet::new());
         for local in all.iter_mut().rev() {
@@ -187,12 +205,20 @@ impl Call {
     }
 }
 
+impl Waiting {
+    pub fn number(&self, machine: &Machine) -> Result<u32> {
+        let now = machine.calls_of_task(&self.task).and_then(|calls| machine.suspended_at(*calls.get(self.depth)?));
+        let same = now.filter(|now| (now.function, now.point) == (self.at.function, self.at.point));
+        same.map(|now| now.call).ok_or_else(|| "the call no longer waits there".into())
+    }
+}
+
 impl Local {
     /// What its register holds, which may be its cell.
     pub fn held<'m>(&self, machine: &'m Machine) -> Result<Value<'m>> {
-        let held = match self.home {
-            Locals::Running(call) => machine.local(call, self.register),
-            Locals::Waiting(call) => machine.waiting_local(call, self.register),
+        let held = match &self.home {
+            Locals::Running(call) => machine.local(*call, self.register),
+            Locals::Waiting(call) => machine.waiting_local(call.number(machine)?, self.register),
         };
         held.ok_or_else(|| format!("the call no longer has `{}`", self.name))
     }
@@ -214,7 +240,11 @@ fn name_of(machine: &Machine, task: &WaitingTask) -> String {
 fn frames_of_task(machine: &Machine, task: &WaitingTask) -> Vec<Frame> {
     let mut frames: Vec<Frame> = match &task.calls {
         vm::Calls::Live(calls) => {
-            calls.iter().filter_map(|call| Frame::waiting(machine, machine.suspended_at(call.record as u32)?)).collect()
+            let frame = |(depth, call): (usize, &vm::WaitingCall)| {
+                let at = machine.suspended_at(call.record as u32)?;
+                Frame::waiting(machine, Waiting { task: task.handle.clone(), depth, at })
+            };
+            calls.iter().enumerate().filter_map(frame).collect()
         }
         vm::Calls::Stalled(stall) => {
             let frame = |(place, depth): (&vm::AwaitSite, u32)| Frame {

@@ -81,7 +81,7 @@ impl Debugger {
     }
 
     fn admit(&mut self) {
-        let Some(listener) = self.listener.as_ref().filter(|_| self.session.is_none()) else { return };
+        let Some(listener) = &self.listener else { return };
         let client =
             if self.waits_for_client { listener.arrivals.recv().ok() } else { listener.arrivals.try_recv().ok() };
         self.session = client.map(|client| {
@@ -104,7 +104,9 @@ impl Debugger {
 impl Observer for Debugger {
     fn notify(&mut self, machine: &mut Machine, event: Event<'_>) {
         let is_idle = matches!(event, Event::Idle);
-        if is_idle {
+        // A script that was stopped has to finish in the code that it is running, so this may come later than the client left.
+        if is_idle && self.session.is_none() {
+            machine.set_debugged(false);
             self.admit();
         }
         if let Some(session) = &mut self.session {
@@ -113,10 +115,6 @@ impl Observer for Debugger {
             if outcome.is_err() {
                 self.dismiss();
             }
-        }
-        // A script that was stopped has to finish in the code that it is running, so this may come later than the client left.
-        if is_idle && self.session.is_none() {
-            machine.set_debugged(false);
         }
     }
 }

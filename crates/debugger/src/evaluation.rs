@@ -137,7 +137,8 @@ impl Scope {
         let receiver = locals.extract_if(.., |local| &*local.name == "self").next();
         // A closure may hold a `self` that it does not use, and whose body is gone.
         let has_body = |own: &Local| !matches!(own.held(machine), Ok(Value::Object(object)) if object.block().is_err());
-        locals.retain(|local| !local.is_shadowed && text.contains(&*local.name));
+        let names = Evaluation::names_in(text);
+        locals.retain(|local| !local.is_shadowed && names.contains(&&*local.name));
         Self { span: site.map(|site| function.span(site.span)), receiver: receiver.filter(has_body), locals }
     }
 }
@@ -146,31 +147,36 @@ impl Scope {
 fn run(machine: &mut Machine, function: FunctionId, scope: &Scope) -> Result<Option<Root>> {
     let place = |local: &Local| Place::from(Base::Local(local.clone()));
     let mut arguments = Vec::new();
-    if let Some(own) = &scope.receiver {
-        arguments.push(root(machine.heap(), &place(own).read(machine)?)?);
-    }
+    let mut receiver =
+        scope.receiver.as_ref().map(|own| root(machine.heap(), &place(own).read(machine)?)).transpose()?;
+    arguments.extend(receiver.take_if(|_| !machine.heap().schema().function(function).runs_on_object()));
     let mut copies = Vec::new();
     for local in &scope.locals {
         let (ty, heap) = (machine.resolve(&Type::array(local.ty.clone())), machine.heap());
         let mut cell = local.held(machine)?;
         if !local.is_cell {
+            copies.push((local, arguments.len(), root(heap, &cell)?));
             let copy = heap.past_the_limit(|| Array::of_one(heap, ty, &cell));
             cell = Value::Array(copy.map_err(|_| format!("`{}` has no value yet", local.name))?);
-            copies.push((local, arguments.len()));
         }
         arguments.push(root(heap, &cell)?);
     }
     let has_result = machine.heap().schema().function(function).result.is_some();
     let result = machine.on_own_fuel(FUEL, |machine| {
         machine.call(
-            |_| Ok(Target::Function(function)),
+            |machine| match receiver.as_ref().map(|object| machine.heap().get(object)) {
+                Some(Value::Object(object)) => Ok(Target::Free(object, function)),
+                Some(_) => Err(Error::script("`self` is none")),
+                None => Ok(Target::Function(function)),
+            },
             |list| arguments.iter().try_for_each(|argument| list.push(&list.heap().get(argument))),
             |heap, value| Ok(heap.past_the_limit(|| heap.root(&value.get()))?),
         )
     });
-    for (local, position) in copies {
+    for (local, position, before) in copies {
         let Some(now) = machine.heap().array_in(&arguments[position]).get(0) else { continue };
-        if !now.is(&local.held(machine)?) {
+        // The local itself may have changed too, if the evaluation has resumed its task.
+        if !now.is(&machine.heap().get(&before)) {
             let value = root(machine.heap(), &now)?;
             drop(now);
             place(local).write(machine, &value).map_err(|reason| format!("cannot set `{}`: {reason}", local.name))?;

@@ -76,8 +76,9 @@ fn without_source(function: &Function, own: &Symbol) -> Function {
     for span in function.code.iter_mut().flat_map(|code| Arc::make_mut(code).spans_mut()) {
         *span = RelativeSpan::default();
     }
-    // It is called from Rust, as a plain function. Its `self` is then checked like any other object.
+    // Rust can call a method only on an object, so any other `self` becomes a parameter.
     if function.symbol == *own
+        && !function.runs_on_object()
         && let Some(receiver) = function.receiver.take()
     {
         function.params.insert(0, Param { name: "self".into(), ty: receiver.ty, default: None });

@@ -120,7 +120,13 @@ fn wait_for_vacancy(shared: &Shared) -> bool {
 
 impl Write for Connection {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
+        let (began, written) = (Instant::now(), self.0.write(bytes)?);
+        // A write that runs out of time says how much it had sent by then, and the rest would be tried again.
+        if written < bytes.len() && began.elapsed() >= WRITE_TIME {
+            Err(io::ErrorKind::TimedOut.into())
+        } else {
+            Ok(written)
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

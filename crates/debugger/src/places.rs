@@ -141,7 +141,7 @@ impl Base {
             }
             Self::Local(Local { home: Locals::Waiting(call), register, .. }) => {
                 drop(value);
-                machine.set_waiting_local(*call, *register, new)
+                machine.set_waiting_local(call.number(machine)?, *register, new)
             }
             Self::Global(name) => globals(heap)?.set(property_of(&globals(heap)?, name)?, &value).map_err(Into::into),
             Self::Property(object, name) => {

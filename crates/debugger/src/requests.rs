@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::Result;
 use crate::calls::{Call, MAIN_THREAD, main_thread};
 use crate::places::Place;
-use crate::session::{Session, Stop};
+use crate::session::{Session, Stopped};
 use crate::stepping::{Direction, Step};
 use crate::transport::arguments;
 
@@ -27,13 +27,13 @@ impl Session {
             "disconnect" => Ok(json!({})),
 
             "pause" => {
-                if self.stop.is_none() {
+                if self.stopped.is_none() {
                     self.pause = Some((Instant::now(), StoppedEventReason::Pause));
                 }
                 Ok(json!({}))
             }
             "continue" => {
-                (self.stop, self.pause, self.step) = (None, None, None);
+                (self.stopped, self.pause, self.step) = (None, None, None);
                 Ok(json!({ "allThreadsContinued": true }))
             }
             "stepIn" => self.begin_step(machine, Direction::In, arguments(request)?),
@@ -42,7 +42,7 @@ impl Session {
 
             "threads" => {
                 let threads =
-                    self.stop.as_mut().map_or_else(|| vec![main_thread()], |stop| stop.calls.threads(machine));
+                    self.stopped.as_mut().map_or_else(|| vec![main_thread()], |stop| stop.calls.threads(machine));
                 Ok(json!({ "threads": threads }))
             }
             "stackTrace" => self.stack_trace(machine, arguments(request)?),
@@ -55,7 +55,7 @@ impl Session {
             "setVariable" => self.set_variable(machine, arguments(request)?),
             "evaluate" => self.evaluate(machine, arguments(request)?),
             "exceptionInfo" => {
-                let error = self.stopped()?.error.as_ref().ok_or("the script has not stopped at an error")?;
+                let error = self.require_stop()?.error.as_ref().ok_or("the script has not stopped at an error")?;
                 Ok(json!({ "exceptionId": "runtime error", "description": error.message, "breakMode": "always" }))
             }
             "source" => {
@@ -67,13 +67,13 @@ impl Session {
         }
     }
 
-    fn stopped(&mut self) -> Result<&mut Stop> {
-        self.stop.as_mut().ok_or_else(|| "the program is running: pause it first".into())
+    fn require_stop(&mut self) -> Result<&mut Stopped> {
+        self.stopped.as_mut().ok_or_else(|| "the program is running: pause it first".into())
     }
 
     /// The call of a stack frame. There is none for the frame that stands for no call.
     fn call(&mut self, frame: Option<u64>) -> Result<Option<Call>> {
-        frame.map_or(Ok(None), |frame| self.stopped()?.calls.of_frame(frame))
+        frame.map_or(Ok(None), |frame| self.require_stop()?.calls.of_frame(frame))
     }
 
     fn set_breakpoints(&mut self, machine: &Machine, wanted: SetBreakpointsArguments) -> Result<Value> {
@@ -118,18 +118,18 @@ impl Session {
 
     fn begin_step(&mut self, machine: &mut Machine, direction: Direction, wanted: NextArguments) -> Result<Value> {
         let step = match wanted.thread_id {
-            MAIN_THREAD => self.stopped().map(|stop| Step::from_here(machine, direction, stop.error.is_some()))?,
+            MAIN_THREAD => self.require_stop().map(|stop| Step::from_here(machine, direction, stop.error.is_some()))?,
             task => {
-                let handle = self.stopped()?.calls.task(machine, task)?.handle.clone();
+                let handle = self.require_stop()?.calls.task(machine, task)?.handle.clone();
                 Step::in_task(machine, direction, handle)
             }
         };
-        (self.stop, self.step) = (None, Some(step));
+        (self.stopped, self.step) = (None, Some(step));
         Ok(json!({}))
     }
 
     fn stack_trace(&mut self, machine: &mut Machine, wanted: StackTraceArguments) -> Result<Value> {
-        let Some(stop) = &mut self.stop else { return Ok(json!({ "stackFrames": [], "totalFrames": 0 })) };
+        let Some(stop) = &mut self.stopped else { return Ok(json!({ "stackFrames": [], "totalFrames": 0 })) };
         let all = stop.calls.frames_of(machine, wanted.thread_id)?;
         let count = wanted.levels.filter(|&levels| levels > 0).map_or(usize::MAX, |levels| levels as usize);
         let shown = all.clone().skip(wanted.start_frame.unwrap_or(0) as usize).take(count);

@@ -38,11 +38,11 @@ pub(crate) struct Session {
     pub step: Option<Step>,
     /// Since when the client has wanted to stop at the next statement, and why.
     pub pause: Option<(Instant, StoppedEventReason)>,
-    pub stop: Option<Stop>,
+    pub stopped: Option<Stopped>,
 }
 
 /// What there is to see while a script is stopped.
-pub(crate) struct Stop {
+pub(crate) struct Stopped {
     pub calls: Calls,
     pub error: Option<Error>,
 }
@@ -63,7 +63,7 @@ impl Session {
             is_stale: true,
             step: None,
             pause: (stops_on_entry && !never_stops).then(|| (Instant::now(), StoppedEventReason::Entry)),
-            stop: None,
+            stopped: None,
         }
     }
 
@@ -222,12 +222,12 @@ impl Session {
     ) -> Result<(), Gone> {
         self.follow_program(machine);
         (self.step, self.pause) = (None, None);
-        self.stop = Some(Stop { calls: Calls::new(machine, span), error });
+        self.stopped = Some(Stopped { calls: Calls::new(machine, span), error });
         self.outbox
             .event("stopped", StoppedEvent { thread_id: Some(MAIN_THREAD), all_threads_stopped: Some(true), ..event });
         self.host.is_stopped.store(true, Ordering::Relaxed);
         let mut outcome = Ok(());
-        while outcome.is_ok() && self.stop.is_some() {
+        while outcome.is_ok() && self.stopped.is_some() {
             outcome = self.inbox.wait().and_then(|request| self.serve(machine, &request));
         }
         self.host.is_stopped.store(false, Ordering::Relaxed);
@@ -247,6 +247,9 @@ impl Session {
     fn serve(&mut self, machine: &mut Machine, request: &Request) -> Result<(), Gone> {
         self.follow_program(machine);
         let outcome = self.answer(machine, request);
+        if let (Some(stopped), "evaluate" | "setVariable") = (&mut self.stopped, &*request.command) {
+            stopped.calls.forget_tasks();
+        }
         self.show_own_prints(machine);
         self.outbox.respond(request, outcome);
         if request.command == "disconnect" || self.outbox.is_broken() { Err(Gone) } else { Ok(()) }

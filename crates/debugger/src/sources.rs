@@ -23,12 +23,12 @@ pub(crate) struct Sources {
 
 struct File {
     source: Arc<SourceFile>,
-    place: Place,
+    home: Home,
 }
 
 /// Where a file is.
 #[derive(Clone, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum Home {
     /// The path is canonical.
     Disk(PathBuf),
     /// It has the path that the program knows it by.
@@ -62,57 +62,58 @@ impl Sources {
                 Some(folder) => folder.join(source.path()),
                 None => (host.locate)(machine, source.path()),
             };
-            let place = dunce::canonicalize(path).map_or_else(|_| Place::Memory(source.path().into()), Place::Disk);
-            if matches!(place, Place::Memory(_)) && !self.in_memory.contains(source) {
+            let home = dunce::canonicalize(path).map_or_else(|_| Home::Memory(source.path().into()), Home::Disk);
+            if matches!(home, Home::Memory(_)) && !self.in_memory.contains(source) {
                 self.in_memory.push(source.clone());
             }
-            self.files.push(File { source: source.clone(), place });
+            self.files.push(File { source: source.clone(), home });
         }
     }
 
-    /// The place of a source that the client names, and the text that the client sees there.
-    pub fn open(&mut self, source: &Source) -> Result<(Place, Option<Arc<SourceFile>>)> {
+    /// The home of a source that the client names, and the text that the client sees there.
+    pub fn open(&mut self, source: &Source) -> Result<(Home, Option<Arc<SourceFile>>)> {
         if let Some(reference) = source.source_reference.filter(|&reference| reference > 0) {
             let text = self.referenced(reference)?;
-            return Ok((Place::Memory(text.path().into()), Some(text.clone())));
+            return Ok((Home::Memory(text.path().into()), Some(text.clone())));
         }
         let written = source.path.as_ref().ok_or("the source has no path")?;
         let path = dunce::canonicalize(written).unwrap_or_else(|_| written.into());
         self.spellings.insert(path.clone(), written.clone());
-        Ok((Place::Disk(path), None))
+        Ok((Home::Disk(path), None))
     }
 
     /// A file that the host has given as text is known only by a relative path, which the client's then has to end with.
-    pub fn find(&self, place: &Place) -> Option<(FileId, &Arc<SourceFile>)> {
-        let ends_alike = |file: &File| matches!((&file.place, place), (Place::Memory(end), Place::Disk(path)) if path.ends_with(end));
+    pub fn find(&self, home: &Home) -> Option<(FileId, &Arc<SourceFile>)> {
+        let ends_alike =
+            |file: &File| matches!((&file.home, home), (Home::Memory(end), Home::Disk(path)) if path.ends_with(end));
         let files = || self.files.iter().zip(0..);
-        let found = files().find(|(file, _)| file.place == *place);
+        let found = files().find(|(file, _)| file.home == *home);
         let found = found
             .or_else(|| files().filter(|(file, _)| ends_alike(file)).max_by_key(|(file, _)| file.source.path().len()));
         found.map(|(file, id)| (FileId(id), &file.source))
     }
 
-    pub fn get(&self, file: FileId) -> Option<(&Place, &Arc<SourceFile>)> {
-        self.files.get(file.0 as usize).map(|file| (&file.place, &file.source))
+    pub fn get(&self, file: FileId) -> Option<(&Home, &Arc<SourceFile>)> {
+        self.files.get(file.0 as usize).map(|file| (&file.home, &file.source))
     }
 
     pub fn describe(&self, span: Span) -> Option<Described> {
-        let (place, text) = self.get(span.file)?;
+        let (home, text) = self.get(span.file)?;
         let (line, column) = position_of(text, span.start);
         Some(Described {
-            source: self.source(place, text),
+            source: self.source(home, text),
             line: self.line_to_client(line),
             column: column + self.first_column,
         })
     }
 
-    pub fn source(&self, place: &Place, text: &Arc<SourceFile>) -> Source {
+    pub fn source(&self, home: &Home, text: &Arc<SourceFile>) -> Source {
         let name = Path::new(text.path()).file_name().map(|name| name.to_string_lossy().into());
-        let path = match place {
-            Place::Disk(path) => {
+        let path = match home {
+            Home::Disk(path) => {
                 Some(self.spellings.get(path).cloned().unwrap_or_else(|| path.to_string_lossy().into()))
             }
-            Place::Memory(end) => {
+            Home::Memory(end) => {
                 self.spellings.iter().find(|(path, _)| path.ends_with(end)).map(|(_, spelt)| spelt.clone())
             }
         };
@@ -148,7 +149,7 @@ impl Sources {
     }
 }
 
-impl Place {
+impl Home {
     /// What is on the disk now, which may be newer than the program.
     pub fn read(&self) -> Option<Arc<SourceFile>> {
         let Self::Disk(path) = self else { return None };

@@ -100,6 +100,10 @@ impl<'s> Statements<'s> {
         self.in_function(function).nth(position)
     }
 
+    pub fn is_in_function_of(&self, statement: &Statement, old: &Remembered) -> bool {
+        self.functions.get(&old.function) == Some(&statement.function)
+    }
+
     /// Those from a place to the end of its file.
     fn from(&self, place: Span) -> impl Iterator<Item = &Statement> {
         let later = self.by_start.range(Span { end: 0, ..place }..).map(|(_, statement)| statement);

@@ -56,7 +56,9 @@ impl Step {
             (Followed::Running(call), &Event::Suspended(waiting)) if call == machine.innermost_call() => {
                 Followed::Suspended(waiting)
             }
-            (Followed::Running(_), Event::Failed(_) | Event::Idle) => Followed::Ended,
+            (Followed::Running(call), Event::Failed(_)) if machine.innermost_call() <= call => Followed::Ended,
+            // The error of a callee has ended it too.
+            (Followed::Running(_), Event::Idle) => Followed::Ended,
             // Its callers begin to wait too, and only then does it join a task.
             (Followed::Suspended(call), Event::Suspended(_)) => Followed::Suspended(call),
             (Followed::Suspended(call), _) => {

@@ -274,10 +274,13 @@ fn items(heap: &Heap, container: &Value<'_>, range: Range<usize>) -> Result<Chil
         }
     }
     if let Value::Map(map) = container {
-        for slot in map.slots().skip(range.start).take(range.len()) {
+        for (position, slot) in map.slots().enumerate().skip(range.start).take(range.len()) {
             match slot {
                 MapSlot::Live { key, parked: behind, .. } => {
-                    let name = format!("[{}]", summary(heap, &key));
+                    // The client names an entry in order to set it, and two long keys may begin alike.
+                    let shown = summary(heap, &key);
+                    let name =
+                        if shown.ends_with('…') { format!("[{shown}] #{position}") } else { format!("[{shown}]") };
                     children.push(child(name.clone(), Base::Entry(whole.clone(), root(heap, &key)?)));
                     children.extend(parked(&name, behind)?);
                 }

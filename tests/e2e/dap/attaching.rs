@@ -166,3 +166,18 @@ fn an_editor_learns_that_the_game_has_gone() {
     assert!(editor.request("next", json!({ "threadId": 1 })).is_err());
     editor.ask("disconnect", json!({}));
 }
+
+#[test]
+fn an_editor_that_takes_over_at_once_runs_its_own_expressions() {
+    let game = Game::start(&[]);
+    let mut editor = game.attach();
+    for round in 0..6 {
+        editor.break_at(&["tick"]);
+        editor.stop();
+        assert_eq!(editor.evaluate(&format!("{round} * 2")).unwrap(), (round * 2).to_string());
+        let mut next = Editor::connect(game.sandbox.clone(), game.port);
+        drop(editor);
+        next.ask("attach", json!({ "token": game.token }));
+        editor = next;
+    }
+}

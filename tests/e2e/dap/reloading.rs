@@ -143,3 +143,21 @@ fn a_stalled_task_shows_why_and_what_it_keeps() {
     let frame = editor.frames(task["id"].as_u64().unwrap()).remove(0);
     assert_eq!(editor.show_in(&frame, "Locals"), "name = \"dragon\"; reward = 6");
 }
+
+#[test]
+fn a_breakpoint_whose_function_is_gone_waits_for_it_to_return() {
+    let mut editor = Editor::launch(QUEST, json!({ "stopOnEntry": true }), &["tick"]);
+    editor.stop();
+    editor.walk("continue");
+    edit(
+        &editor,
+        &[(
+            "    override fn tick(dt: float) {\n        let _now = dt; // tick\n",
+            "    fn other() {\n        print(1);\n",
+        )],
+    );
+    editor.ask("continue", json!({ "threadId": 1 }));
+    assert_eq!(editor.event("breakpoint")["breakpoint"]["message"], "its statement is gone");
+    editor.sandbox.write(PROGRAM, QUEST);
+    assert_eq!(editor.stop().1, "tick");
+}

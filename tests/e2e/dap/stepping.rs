@@ -139,3 +139,16 @@ fn main() { async boss(async nap(0.5)); }";
     assert_eq!(editor.exit_status(), 0);
     assert!(editor.output.contains("the task has ended") && editor.output.ends_with("0.02\n"), "{}", editor.output);
 }
+
+#[test]
+fn the_arm_of_a_match_that_gives_a_value_is_a_step() {
+    let source = "
+fn main() {
+    let name = match args().len() { // match
+        0 => \"none\", // zero
+        _ => \"some\",
+    };
+    print(name); // print
+}";
+    assert_eq!(Editor::stopped_at(source, "match").walk("next next"), "zero print");
+}

@@ -51,7 +51,7 @@ pub(crate) use extensions::Extensions;
 use hashbrown::HashMap;
 pub(crate) use layout::refuse_size;
 pub use library::wrapper;
-pub(crate) use scope::Scope;
+pub(crate) use scope::{InSight, Scope};
 pub(crate) use variables::{Demands, Written, set_value};
 pub(crate) use written::built_in_type;
 
@@ -89,6 +89,8 @@ pub(crate) struct Findings {
     constants: HashMap<(Symbol, Name), u32>,
     /// Whether the body imports a table.
     pub imports_tables: bool,
+    /// What a debugger needs, if one has asked.
+    pub in_sight: Option<InSight>,
     /// What an editor needs, if one has asked.
     pub index: Option<Index>,
 }

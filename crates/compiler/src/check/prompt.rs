@@ -5,6 +5,8 @@ use bpvm_grammar::ast::{self, Entry};
 
 use super::BodyChecker;
 use super::names::Operand;
+use super::scope::Binding;
+use crate::model::Variable;
 use crate::tree::{Body, LocalKind, Stmt, StmtKind, Typed};
 use crate::types::Ty;
 
@@ -51,6 +53,7 @@ impl<'a> BodyChecker<'a, '_> {
         &mut self,
         input: ast::Input<'a>,
         locals: &[(&'a str, Ty)],
+        constants: &'a [Variable],
         expected: Option<Ty>,
     ) -> (Body<'a>, Ty) {
         let nowhere = bpvm_grammar::Span::default();
@@ -60,6 +63,9 @@ impl<'a> BodyChecker<'a, '_> {
         for &(name, ty) in locals {
             let id = self.declare_local(name, self.span(nowhere), ty, LocalKind::Var);
             self.scope.local(id).is_shared = true;
+        }
+        for constant in constants {
+            self.scope.bind(&constant.head.name, Binding::Const(constant));
         }
         let statements = if input.entries.is_empty() { &[] } else { self.input_statements(input.entries).block };
         let (body, ty) = match (input.value, expected) {

@@ -76,6 +76,34 @@ pub(super) enum Binding<'a> {
     Const(&'a Variable),
 }
 
+/// What a body has declared by the time that it gets to a place.
+#[derive(Default)]
+pub(crate) struct InSight {
+    offset: u32,
+    pub locals: Vec<String>,
+    pub constants: Vec<Variable>,
+}
+
+impl InSight {
+    pub fn at(place: Span) -> Self {
+        Self { offset: place.start, ..Self::default() }
+    }
+
+    /// For each statement, before it is checked. The innermost one round the place comes last.
+    pub(super) fn note(&mut self, scope: &Scope<'_>, statement: Span) {
+        if !statement.range().contains(&(self.offset as usize)) {
+            return;
+        }
+        (self.locals, self.constants) = Default::default();
+        for name in scope.names() {
+            match scope.find(name) {
+                Some((Binding::Const(constant), _)) => self.constants.push(constant.clone()),
+                _ => self.locals.push(name.into()),
+            }
+        }
+    }
+}
+
 impl<'a> Scope<'a> {
     pub fn new(file: FileId, owner: Option<Definition>) -> Self {
         Self { file, owner, ..Self::default() }

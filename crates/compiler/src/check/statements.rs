@@ -62,6 +62,9 @@ impl<'a> BodyChecker<'a, '_> {
             for statement in block.statements.iter().filter(|statement| !matches!(statement.kind, ast::StmtKind::Empty))
             {
                 let span = checker.span(statement.span);
+                if let Some(in_sight) = &mut checker.findings.in_sight {
+                    in_sight.note(&checker.scope, span);
+                }
                 let follows_jump = matches!(
                     statements.last(),
                     Some(Stmt { kind: StmtKind::Return(_) | StmtKind::Break | StmtKind::Continue, .. })

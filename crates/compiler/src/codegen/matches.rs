@@ -77,6 +77,7 @@ impl<'a> Emitter<'_, 'a> {
         }
         self.block_of(opened, arm.body);
         if let (Some(value), Some(dst)) = (arm.value, dst) {
+            self.note_stop(value.span, None);
             self.in_row(|emitter| emitter.patterns_text(ty, arm.patterns), |emitter| emitter.compute(value, dst));
         }
         self.hide_locals(shown);

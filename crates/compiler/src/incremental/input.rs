@@ -6,14 +6,13 @@ use bpvm_bytecode::{FileId, Span, Symbol, Type};
 use bpvm_grammar::ast::{self, Entry};
 
 use super::declarations::Declarations;
-use crate::check::{BodyChecker, Findings, Scope};
+use crate::check::{BodyChecker, Findings, InSight, Scope};
 use crate::codegen::{self, BodyCode, Need, Unit};
-use crate::declare::WrittenBody;
-use crate::model::{Bindings, Function, Head, Parameter};
+use crate::model::{Bindings, Definition, Function, Head, Parameter};
 use crate::prompt::{Agenda, Earlier, Prompt, Step, as_global, input_symbol, statement_runs};
 use crate::tree::{Arena, Body};
 use crate::types::{Ty, TyKind};
-use crate::{Evaluation, Report};
+use crate::{Code, Diagnostic, Evaluation, Report};
 
 /// A function that no script can name. Its spans count from the start of the first file.
 pub(super) struct InputFunction {
@@ -135,20 +134,27 @@ impl Declarations {
         let find_type = |ty: &Type| model.find_type(ty, &mut |_| {});
         let receiver = evaluation.receiver.map(find_type);
         let locals = Vec::from_iter(evaluation.locals.iter().map(|(name, ty)| (&**name, find_type(ty))));
-        let has_place = |body: &&WrittenBody| {
-            let whole = body.span(&self.files);
-            evaluation.place.is_some_and(|it| it.file == whole.file && whole.range().contains(&(it.start as usize)))
-        };
-        // An initializer has no written body, and a static function has no `self`.
-        let owner = self.written.iter().find(has_place).and_then(|body| model[body.function].owner);
+        let (owner, in_sight) = evaluation.place.and_then(|place| self.look_round(place)).unwrap_or_default();
+        // Such a name would otherwise be taken for a member or a global.
+        let is_lost = |name: &&String| *name != "self" && evaluation.locals.iter().all(|(own, _)| **own != ***name);
+        let names = Evaluation::names_in(evaluation.text);
+        if let Some(name) = in_sight.locals.iter().filter(is_lost).find(|name| names.contains(&name.as_str())) {
+            let message = format!("`{name}` has no value here, since this closure does not use it");
+            report.add(Diagnostic::error(Code::UnknownName, message));
+            return None;
+        }
         let mut scope = Scope::of_input(file, evaluation.symbol.clone());
         (scope.receiver, scope.stands_at) = (receiver, evaluation.place);
         scope.owner = receiver.and_then(|ty| model.owner_of(ty)).or(owner);
 
         findings.begin_body();
         let (input, expected) = (self.files.parsed(file).parsed().tree, evaluation.expected.map(find_type));
-        let (body, result) =
-            BodyChecker::new(&arena, model, report, findings, scope).evaluation(input, &locals, expected);
+        let (body, result) = BodyChecker::new(&arena, model, report, findings, scope).evaluation(
+            input,
+            &locals,
+            &in_sight.constants,
+            expected,
+        );
         if report.has_errors() {
             return None;
         }
@@ -160,6 +166,18 @@ impl Declarations {
         };
         let function = Function::new(Head::of_input(evaluation.symbol), locals.iter().map(cell).collect(), result);
         Some(self.generate_input(Function { receiver, ..function }, body, &arena, findings))
+    }
+
+    /// The type that the body round a place is a member of, and what that body has declared by then. An initializer has no body.
+    fn look_round(&self, place: Span) -> Option<(Option<Definition>, InSight)> {
+        let has_place = |whole: Span| whole.file == place.file && whole.range().contains(&(place.start as usize));
+        let body = self.written.iter().find(|body| has_place(body.span(&self.files)))?;
+        let (arena, mut report, mut findings) = (Arena::default(), Report::default(), Findings::default());
+        findings.in_sight = Some(InSight::at(place));
+        let scope = Scope::of_function(body.file, &self.model, body.function);
+        BodyChecker::new(&arena, &self.model, &mut report, &mut findings, scope)
+            .function_body(body.syntax(&self.files));
+        Some((self.model[body.function].owner, findings.in_sight?))
     }
 
     fn generate_input(&self, function: Function, body: Body<'_>, arena: &Arena, findings: &Findings) -> InputFunction {

@@ -3,8 +3,8 @@
 
 use std::ptr::NonNull;
 
-use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
+use bpvm_bytecode::{Origin, Type};
 use bpvm_object::{
     ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Room, Root, Selector, TypeId, Value, ValueRef, catch_panic,
 };
@@ -27,6 +27,8 @@ pub enum Target<'h> {
     Method(Object<'h>, Selector),
     /// A method, as one of the object's ancestors has it.
     Inherited(Object<'h>, ClassId, Selector),
+    /// A function that runs on an object, and is no member of its class.
+    Free(Object<'h>, FunctionId),
     Value(FunctionValue<'h>),
 }
 
@@ -155,6 +157,10 @@ impl Machine {
                 let missing = || Error::script(format_args!("the object inherits no `{}.{name}`", ancestor.def.symbol));
                 (self.link_inherited(found.ok_or_else(missing)?)?, receiver)
             }
+            Some(Target::Free(object, function)) => {
+                let receiver = object.block().map(|_| object.word())?;
+                (self.free_method_code(object.class().id, function)?, receiver)
+            }
             Some(Target::Method(object, selector)) => {
                 let receiver = object.block().map(|_| object.word())?;
                 // SAFETY: the word is an object.
@@ -215,6 +221,19 @@ impl Machine {
             frame.at(HEADER).write(function.first_word);
             self.enter(callee, frame)
         }
+    }
+
+    #[cold]
+    fn free_method_code(&mut self, class: ClassId, id: FunctionId) -> Result<Entry, Error> {
+        let (schema, function) = (self.heap.schema(), self.heap.schema().function(id));
+        let declared = match function.receiver.as_ref().filter(|_| function.closure.is_none()).map(|own| &own.ty) {
+            Some(Type::Object(declared)) => schema.class_id(declared),
+            _ => None,
+        };
+        if !declared.is_some_and(|declared| schema.class(class).is_child_of(schema.class(declared))) {
+            return Err(Error::script(format_args!("`{}` cannot run on this object", function.qualified_name())));
+        }
+        self.link_inherited(id)
     }
 
     /// Gives back the bodies of destroyed objects, if no method can still be using one.

@@ -50,12 +50,19 @@ impl Machine {
         Some(calls)
     }
 
-    /// The calls that await a call, innermost first. For one in an arm, they go on with those that wait in the race.
-    pub fn calls_awaiting(&self, call: u32) -> Vec<SuspendedAt> {
-        let tasks = &self.world.tasks;
-        let Some(task) = tasks.owner_of(call) else { return Vec::new() };
-        let racing = tasks.racers_above(task).flat_map(|racer| tasks.chain_from(tasks.tasks[racer].innermost));
-        tasks.chain_from(Some(call)).skip(1).chain(racing).filter_map(|call| self.suspended_at(call)).collect()
+    /// The calls that await a call, innermost first, each with its [place](Self::place_in_task). For one in an arm, they go on
+    /// with those that wait in the race.
+    pub fn calls_awaiting(&self, call: u32) -> Vec<(SuspendedAt, Root, usize)> {
+        let (tasks, mut awaiting) = (&self.world.tasks, Vec::new());
+        let Some(own) = tasks.owner_of(call) else { return awaiting };
+        for task in [own].into_iter().chain(tasks.racers_above(own)) {
+            let first = if task == own { tasks.calls[call].caller } else { tasks.tasks[task].innermost };
+            let calls = Vec::from_iter(tasks.chain_from(first).filter_map(|call| self.suspended_at(call)));
+            let Ok(handle) = self.heap.root(&Value::Object(tasks.handle(&self.heap, task))) else { break };
+            awaiting
+                .extend(calls.into_iter().rev().enumerate().rev().map(|(depth, call)| (call, handle.clone(), depth)));
+        }
+        awaiting
     }
 
     pub fn suspended_at(&self, call: u32) -> Option<SuspendedAt> {

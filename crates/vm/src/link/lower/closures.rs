@@ -135,7 +135,7 @@ impl Lowering<'_> {
     }
 
     /// A copy of a register as it is now.
-    fn snapshot(&mut self, register: Reg) -> Var {
+    pub(super) fn snapshot(&mut self, register: Reg) -> Var {
         let (original, copy) = (self.var(register), self.temporary(self.var(register).ty));
         self.code.copy(copy, original);
         if let Some(known) = self.known(original) {

@@ -17,6 +17,11 @@ impl Lowering<'_> {
         self.program.optimizes() && !self.keeps_locals()
     }
 
+    /// For an operand that an instruction uses again after it has called script, during which a debugger may set the local.
+    pub(super) fn steady(&mut self, operand: Reg) -> Var {
+        if self.keeps_locals() { self.snapshot(operand) } else { self.var(operand) }
+    }
+
     /// For a body whose registers have been chosen, and none of whose instructions has been lowered.
     pub(super) fn prepare_for_debugger(&mut self, code: &Bytecode) {
         let Some(pinned) = &mut self.code.ir.pinned else { return };

@@ -143,7 +143,8 @@ impl Lowering<'_> {
     pub(super) fn emit(&mut self, object: Reg, event: &Name, arguments: &[Reg]) -> Result<(), Error> {
         let &Kind::Object(class) = self.kind(self.var(object)) else { unreachable!("only a class has events") };
         let property = self.program.property(class, event).expect("the event is declared");
-        let handlers = self.temporary(property.ty);
+        let (owner, handlers) = (self.steady(object), self.temporary(property.ty));
+        let values: Vec<Var> = arguments.iter().map(|&argument| self.steady(argument)).collect();
         self.load(handlers, &Place::from(PlaceBase::Property { object, name: event.clone() }))?;
         let timestamp = self.code.int();
         self.code.runtime(Some(timestamp), RuntimeCall::Timestamp, &[]);
@@ -164,7 +165,6 @@ impl Lowering<'_> {
         self.code.jump_if(is_none, false, start);
         self.code.push(Op::BinaryConst { dst: skipped.output(), op: BinaryOp::AddInt, a: skipped.input(), b: 1 });
         self.code.jump(next);
-        let values: Vec<Var> = arguments.iter().map(|&argument| self.var(argument)).collect();
         self.code.place(start);
         self.start_handler(handler, &values);
         self.code.jump(next);
@@ -179,7 +179,7 @@ impl Lowering<'_> {
         self.code.place(done);
 
         let event = self.program.selector(event);
-        let operands: Vec<Var> = [self.var(object), timestamp].into_iter().chain(values).collect();
+        let operands: Vec<Var> = [owner, timestamp].into_iter().chain(values).collect();
         self.code.runtime(None, RuntimeCall::ResumeListeners(event), &operands);
         Ok(())
     }
