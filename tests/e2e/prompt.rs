@@ -142,7 +142,8 @@ fn control_c_stops_an_input_or_drops_a_line_before_it_ends_the_run() {
     run.expect("interrupted after");
     run.press("class Half {\x03");
     expect_next_prompt(&mut run);
-    enter(&mut run, "gold = 77; gold + 1");
+    // A frame prints this, so by then the input has ended, and the key has nothing to stop.
+    enter(&mut run, "gold = 77; async fn tell() { await next_frame(); print(gold + 1); } async tell();");
     run.expect("78\r");
     run.press("\x03");
     assert_eq!(run.status(), 0);
