@@ -1,11 +1,25 @@
 // Starts `bps lsp`, again when its settings change, and `bps dap` for each debug session. Everything else is in those two.
 
-const { debug, window, workspace, DebugAdapterExecutable } = require("vscode");
+const { execFile } = require("child_process");
+const { commands, debug, window, workspace, DebugAdapterExecutable } = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
 
 let client;
 
-function start() {
+// Says so if `bps` cannot be run, since VS Code shows nothing when a debug adapter is missing.
+async function canRunBps() {
+  const command = workspace.getConfiguration("bps").get("path");
+  const cwd = workspace.workspaceFolders?.[0].uri.fsPath;
+  const error = await new Promise((done) => execFile(command, ["--version"], { cwd }, done));
+  if (!error) return true;
+  window
+    .showErrorMessage(`Cannot run "${command}" (${error.code}). Put bps on the PATH, or set bps.path.`, "Open settings")
+    .then((chosen) => chosen && commands.executeCommand("workbench.action.openSettings", "bps.path"));
+  return false;
+}
+
+async function start() {
+  if (!(await canRunBps())) return;
   const settings = workspace.getConfiguration("bps");
   const args = settings.get("api") ? ["lsp", "--api", settings.get("api")] : ["lsp"];
   // Other schemes, such as that of the old side of a diff, hold texts whose imports cannot be followed.
@@ -20,6 +34,7 @@ async function stop() {
 
 // Fills in what a debug configuration leaves out. Without a launch.json it is empty, and means the file that is being edited.
 async function resolveDebugConfiguration(_folder, given) {
+  if (!(await canRunBps())) return undefined;
   if (!given.request) return { ...given, type: "bps", request: "launch", name: "Run this file", program: "${file}" };
   if (given.request !== "attach") return given;
   const ask = (prompt, password) => window.showInputBox({ prompt, password, ignoreFocusOut: true });

@@ -72,7 +72,12 @@ impl Context {
 
     /// Installs the program as it is after a change, and then runs its initializers and hooks.
     pub(crate) fn install(&mut self, change: Change<'_>) -> Result<Report> {
-        Ok(Report::of(self.apply(change)?.notify(&mut self.machine)))
+        let installed = self.apply(change).map(|applied| Report::of(applied.notify(&mut self.machine)));
+        self.machine.observe_reload(|| match &installed {
+            Ok(report) => format!("reloaded\n{report}").trim_end().into(),
+            Err(error) => format!("{}\nnot reloaded: the old code keeps running", error.render(false)),
+        });
+        installed
     }
 
     /// Installs the program as it is after a change, and runs nothing.

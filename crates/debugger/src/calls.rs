@@ -10,7 +10,7 @@ use dapts::{StackFrame, StackFramePresentationHint, Thread};
 use hashbrown::HashMap;
 
 use crate::Result;
-use crate::sources::Sources;
+use crate::sources::{Described, Sources};
 
 pub(crate) const MAIN_THREAD: u64 = 1;
 /// The thread that stands for the tasks which are not listed.
@@ -126,10 +126,10 @@ impl Calls {
         Ok(self.by_thread[&thread].clone())
     }
 
-    pub fn describe(&self, position: usize, sources: &Sources) -> StackFrame {
-        let frame = &self.frames[position];
-        let place = frame.span.and_then(|span| sources.describe(span));
-        StackFrame {
+    pub fn describe(&self, positions: Range<usize>, sources: &Sources) -> Vec<StackFrame> {
+        let frames = &self.frames[positions.clone()];
+        let places = sources.describe_as_saved(frames.iter().map(|frame| frame.span));
+        let describe = |((frame, place), position): ((&Frame, Option<Described>), usize)| StackFrame {
             id: position as u64 + 1,
             name: frame.name.clone(),
             line: place.as_ref().map_or(0, |place| place.line),
@@ -141,7 +141,8 @@ impl Calls {
             can_restart: None,
             instruction_pointer_reference: None,
             module_id: None,
-        }
+        };
+        frames.iter().zip(places).zip(positions).map(describe).collect()
     }
 
     pub fn of_frame(&self, id: u64) -> Result<Option<Call>> {
@@ -231,7 +232,7 @@ fn name_of(machine: &Machine, task: &WaitingTask) -> String {
         vm::Calls::Live(calls) => {
             let function =
                 calls.first().map(|call| schema.function(call.function).qualified_name()).unwrap_or_default();
-            format!("{handle} {function}: waits for {}", task.awaiting.describe(heap, machine.world.time))
+            format!("{function}: waits for {} ({handle})", task.awaiting.describe(heap, machine.world.time))
         }
         vm::Calls::Stalled(stall) => format!("{handle} is stalled: {}", stall.reason),
     }

@@ -15,8 +15,6 @@ use crate::{Result, guests};
 
 /// The calls and loop turns that one evaluation may make, so that an endless one gives the game back.
 pub(crate) const FUEL: u64 = 10_000_000;
-/// How much of one value a log message shows.
-const LOGGED_BYTES: usize = 4 << 10;
 
 pub(crate) struct Evaluator {
     program_input: fn(&Machine) -> Option<ProgramInput>,
@@ -91,13 +89,11 @@ impl Evaluator {
         let (mut text, mut rest) = (String::new(), message);
         while let Some((before, expression, after)) = split_at_braces(rest) {
             text += before;
-            text += &match self.evaluate(machine, call, expression, None) {
-                Ok(value) => match value.map(|value| machine.heap().get(&value)) {
-                    Some(Value::String(own)) => own.to_string(),
-                    value => {
-                        value.map(|value| value.quote_start(machine.heap().typing(), LOGGED_BYTES)).unwrap_or_default()
-                    }
-                },
+            // As a string of the language, it can have a format too.
+            let value = self.evaluate(machine, call, &format!("\"{{{expression}}}\""), None);
+            text += &match value.as_ref().map(|value| value.as_ref().map(|value| machine.heap().get(value))) {
+                Ok(Some(Value::String(own))) => own.to_string(),
+                Ok(_) => "<it is not an expression>".into(),
                 Err(reason) => format!("<{reason}>"),
             };
             rest = after;

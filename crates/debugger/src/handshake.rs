@@ -132,6 +132,7 @@ impl Settings {
             supports_configuration_done_request: Some(true),
             supports_data_breakpoints: Some(true),
             supports_delayed_stack_trace_loading: Some(true),
+            supports_evaluate_for_hovers: Some(true),
             supports_exception_info_request: Some(true),
             supports_log_points: Some(true),
             supports_set_variable: Some(true),
@@ -152,7 +153,7 @@ pub(crate) fn see_off(inbox: &Inbox, outbox: &Outbox) {
 /// A client sends some requests as a matter of course, and would show their failure in place of what went wrong.
 pub(crate) fn answer_without_program(request: &Request, outbox: &Outbox) {
     let outcome = match &*request.command {
-        "disconnect" | "configurationDone" | "setExceptionBreakpoints" => Ok(json!({})),
+        "disconnect" | "terminate" | "configurationDone" | "setExceptionBreakpoints" => Ok(json!({})),
         "threads" => Ok(json!({ "threads": [] })),
         "setBreakpoints" | "setDataBreakpoints" => Ok(json!({ "breakpoints": [] })),
         _ => Err("the program is not running".into()),

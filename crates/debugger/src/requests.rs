@@ -24,7 +24,8 @@ impl Session {
             "dataBreakpointInfo" => Ok(json!(self.data_breakpoint_info(machine, arguments(request)?))),
             "setDataBreakpoints" => self.set_data_breakpoints(arguments(request)?),
             "configurationDone" => self.settings.finish(),
-            "disconnect" => Ok(json!({})),
+            // The adapter does not offer `terminate`, but it is how Helix leaves.
+            "disconnect" | "terminate" => Ok(json!({})),
 
             "pause" => {
                 if self.stopped.is_none() {
@@ -132,8 +133,8 @@ impl Session {
         let Some(stop) = &mut self.stopped else { return Ok(json!({ "stackFrames": [], "totalFrames": 0 })) };
         let all = stop.calls.frames_of(machine, wanted.thread_id)?;
         let count = wanted.levels.filter(|&levels| levels > 0).map_or(usize::MAX, |levels| levels as usize);
-        let shown = all.clone().skip(wanted.start_frame.unwrap_or(0) as usize).take(count);
-        let frames = Vec::from_iter(shown.map(|id| stop.calls.describe(id, &self.settings.sources)));
+        let first = all.start.saturating_add(wanted.start_frame.unwrap_or(0) as usize).min(all.end);
+        let frames = stop.calls.describe(first..first.saturating_add(count).min(all.end), &self.settings.sources);
         Ok(json!({ "stackFrames": frames, "totalFrames": all.len() }))
     }
 

@@ -7,6 +7,7 @@ use bpvm_bytecode::{Name, Span};
 use bpvm_object::FunctionId;
 use bpvm_vm::{Error, ErrorKind, Event, Machine};
 use dapts::{Request, StoppedEvent, StoppedEventReason};
+use hashbrown::HashSet;
 use serde_json::json;
 
 use crate::breakpoints::Action;
@@ -29,6 +30,10 @@ pub(crate) struct Session {
     start: Option<Request>,
     host: Host,
     never_stops: bool,
+    /// The host of a launched program sends the client its reports itself.
+    is_attached: bool,
+    /// The frame of the game in which it last stopped at an error, and the places at which it has in that frame.
+    failures: (i64, HashSet<Option<Span>>),
     pub settings: Settings,
     pub watchpoints: Watchpoints,
     pub evaluator: Evaluator,
@@ -53,6 +58,8 @@ impl Session {
         Self {
             inbox,
             outbox,
+            is_attached: start.command == "attach",
+            failures: Default::default(),
             start: Some(start),
             evaluator: Evaluator::new(host.program_input),
             host,
@@ -104,7 +111,8 @@ impl Session {
                 self.forget_program();
                 (self.step, self.watchpoints) = Default::default();
             }
-            Event::Returning | Event::Suspended(_) | Event::Resumed(_) => {}
+            Event::Reloaded(report) if self.is_attached => self.outbox.output(Stream::Console, &format!("{report}\n")),
+            Event::Reloaded(_) | Event::Returning | Event::Suspended(_) | Event::Resumed(_) => {}
         }
         Ok(())
     }
@@ -120,11 +128,13 @@ impl Session {
         machine.set_debugged(!self.never_stops);
         if let Some(start) = self.start.take() {
             self.outbox.respond(&start, Ok(json!({})));
+            self.outbox.event("thread", json!({ "reason": "started", "threadId": MAIN_THREAD }));
         }
     }
 
     fn between_frames(&mut self, machine: &mut Machine) -> Result<(), Gone> {
         self.begin(machine);
+        self.failures.1.clear();
         self.serve_waiting_requests(machine)?;
         let is_overdue =
             |(since, reason): &mut (Instant, _)| *reason == StoppedEventReason::Pause && since.elapsed() > PAUSE_TIME;
@@ -176,6 +186,13 @@ impl Session {
     fn at_failure(&mut self, machine: &mut Machine, error: &Error) -> Result<(), Gone> {
         // The host asked for an interrupt, and may be waiting for the script to end.
         if !self.settings.stops_on_errors || error.kind == ErrorKind::Interrupted {
+            return Ok(());
+        }
+        // A mistake in a `tick` fails every actor of its class, and its fix can be reloaded only after the last of them.
+        if std::mem::replace(&mut self.failures.0, machine.world.frame) != machine.world.frame {
+            self.failures.1.clear();
+        }
+        if !self.failures.1.insert(error.trace.iter().find_map(|call| call.span)) {
             return Ok(());
         }
         let event = StoppedEvent {
@@ -252,11 +269,18 @@ impl Session {
         }
         self.show_own_prints(machine);
         self.outbox.respond(request, outcome);
-        if request.command == "disconnect" || self.outbox.is_broken() { Err(Gone) } else { Ok(()) }
+        match &*request.command {
+            "terminate" => self.outbox.event("terminated", json!({})),
+            "disconnect" => {}
+            _ if self.outbox.is_broken() => {}
+            _ => return Ok(()),
+        }
+        Err(Gone)
     }
 
     fn forget_program(&mut self) {
         self.is_stale = true;
+        self.failures.1.clear();
         self.evaluator.forget_program();
         self.variables = Variables::default();
     }

@@ -8,6 +8,7 @@ use bpvm_vm::Machine;
 use dapts::Source;
 use hashbrown::HashMap;
 
+use crate::statements::follow_line;
 use crate::{Host, Result};
 
 pub(crate) struct Sources {
@@ -105,6 +106,22 @@ impl Sources {
             line: self.line_to_client(line),
             column: column + self.first_column,
         })
+    }
+
+    /// [`Sources::describe`], for stack frames. The client shows a file as it was last saved, which may not be what is running.
+    pub fn describe_as_saved(&self, spans: impl Iterator<Item = Option<Span>>) -> Vec<Option<Described>> {
+        let (mut saved, mut lines) = (HashMap::new(), HashMap::new());
+        let mut describe = |span: Span| {
+            let ((home, running), mut described) = (self.get(span.file)?, self.describe(span)?);
+            let newer = saved.entry(span.file).or_insert_with(|| home.read().filter(|it| it.text() != running.text()));
+            if let Some(newer) = newer {
+                let line = running.line_of(span.start);
+                let line = *lines.entry((span.file, line)).or_insert_with(|| follow_line(running, line, newer).0);
+                described.line = self.line_to_client(line);
+            }
+            Some(described)
+        };
+        spans.map(|span| describe(span?)).collect()
     }
 
     pub fn source(&self, home: &Home, text: &Arc<SourceFile>) -> Source {

@@ -125,6 +125,8 @@ impl Outbox {
         let mut response = json!({ "type": "response", "request_seq": request.seq, "command": request.command });
         response["success"] = outcome.is_ok().into();
         match outcome {
+            // Helix refuses a body where the protocol has none.
+            Ok(body) if body == json!({}) => {}
             Ok(body) => response["body"] = body,
             // A structured error is a format string, in which a script's own braces would not stay text.
             Err(message) => (response["message"], response["body"]) = (message.into(), json!({})),

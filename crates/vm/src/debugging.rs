@@ -39,6 +39,8 @@ pub enum Event<'e> {
     /// The innermost call continues this waiting call.
     Resumed(u32),
     Printed(&'e str),
+    /// The host has tried to reload, and this is what came of it.
+    Reloaded(&'e str),
 }
 
 #[derive(Default)]
@@ -69,6 +71,12 @@ impl Machine {
     pub fn serve_observer(&mut self) {
         if self.debugging.observer.is_some() && !self.is_running() {
             self.observe(Event::Idle);
+        }
+    }
+
+    pub fn observe_reload(&mut self, report: impl FnOnce() -> String) {
+        if self.is_debugged() {
+            self.observe(Event::Reloaded(&report()));
         }
     }
 

@@ -181,3 +181,16 @@ fn an_editor_that_takes_over_at_once_runs_its_own_expressions() {
         editor = next;
     }
 }
+
+#[test]
+fn an_editor_is_told_of_reloads_and_may_leave_by_terminating() {
+    let mut game = Game::start(&[]);
+    let mut editor = game.attach();
+    let frame = stop_in_tick(&mut editor);
+    game.sandbox.write(PROGRAM, GAME.replace("print(frames)", "oops()"));
+    editor.walk("continue");
+    assert!(editor.output.contains("`oops`") && editor.output.contains("not reloaded"), "{}", editor.output);
+    editor.ask("terminate", json!({}));
+    editor.event("terminated");
+    game.runs_past(frame + 3);
+}

@@ -54,12 +54,12 @@ fn a_condition_that_is_wrong_stops_and_says_so() {
 
 #[test]
 fn a_log_message_does_not_stop() {
-    let message = r#"turn {i}: {"{sum}!"} {nothing} {"#;
+    let message = r#"turn {i:02}: {"{sum}!"} {nothing} {"#;
     let mut editor = with_breakpoint(LOOP, "add", json!({ "logMessage": message, "condition": "i >= 2" }));
     assert_eq!(editor.exit_status(), 0);
     let lines = Vec::from_iter(editor.output.lines());
     assert!(
-        lines[0].starts_with("turn 2: 1! <") && lines[0].ends_with("> {") && lines[1].starts_with("turn 3: 3! <"),
+        lines[0].starts_with("turn 02: 1! <") && lines[0].ends_with("> {") && lines[1].starts_with("turn 03: 3! <"),
         "{lines:?}"
     );
     assert_eq!(lines[2], "6");
@@ -189,4 +189,14 @@ fn a_pause_stops_between_frames_if_nothing_runs() {
     assert_eq!(editor.stop().0, "pause");
     assert_eq!((editor.show("Globals"), editor.evaluate("gold + 1").unwrap()), ("gold = 5".into(), "6".into()));
     assert_eq!(editor.threads().len(), 2);
+}
+
+#[test]
+fn a_statement_that_fails_for_many_actors_stops_once_in_a_frame() {
+    let source = "
+class Foe extends Actor { override fn tick(dt: float) { print([1][frame()]); } }
+fn main() { for i in 0..5 { new Foe(); } }";
+    let mut editor = Editor::launch(source, json!({}), &[]);
+    assert_eq!(editor.stop().0, "exception");
+    assert_eq!((editor.finish(), editor.output.matches("out of range").count()), (json!(1), 5));
 }

@@ -161,3 +161,10 @@ fn a_breakpoint_whose_function_is_gone_waits_for_it_to_return() {
     editor.sandbox.write(PROGRAM, QUEST);
     assert_eq!(editor.stop().1, "tick");
 }
+
+#[test]
+fn until_the_reload_frames_are_shown_in_the_saved_text() {
+    let mut editor = Editor::stopped_at(GAME, "earn");
+    edit(&editor, &[("class Hero", "// one\n// two\nclass Hero")]);
+    assert_eq!(editor.walk("next"), r#"print("old {gold}");"#);
+}

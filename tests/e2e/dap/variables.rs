@@ -127,7 +127,7 @@ fn main() {
     let mut editor = Editor::stopped_at(source, "here");
     let task = editor.threads().remove(1);
     assert!(
-        text(&task["name"]).contains("visit: waits for Door#") && text(&task["name"]).ends_with(".opened"),
+        text(&task["name"]).contains("visit: waits for Door#") && text(&task["name"]).contains(".opened (Task#"),
         "{task}"
     );
     let frames = editor.frames(task["id"].as_u64().unwrap());

@@ -105,7 +105,7 @@ impl Awaiting {
     pub fn describe(&self, heap: &Heap, now: f64) -> String {
         let quote = |root: &Root| heap.get(root).quote_start(heap.typing(), SHOWN_CHARACTERS);
         match self {
-            Self::Until(time) => format!("{:?} s more", (((time - now) * 1e6).round() / 1e6).max(0.0)),
+            Self::Until(time) => format!("{:?} s more", (((time - now) * 1e6).round() / 1e6).max(0.0).abs()),
             Self::Event(object, event) => format!("{}.{event}", quote(object)),
             Self::Task(other) => quote(other),
             Self::Emitted(event, _) => format!("the next frame, as `{event}` was emitted"),
