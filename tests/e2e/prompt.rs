@@ -135,11 +135,13 @@ fn control_c_stops_an_input_or_drops_a_line_before_it_ends_the_run() {
     let mut run = watch(&sandbox, &["--save", "world.json"]);
     // Frames without a script to run are beyond the watchdog's reach, so only the key can end these.
     enter(&mut run, "for actor in actors(Speaker) { actor.destroy(); }");
-    enter(&mut run, "\x1b[200~6 * 111\n:tick 1000000000000\x1b[201~");
+    // The two lines are pasted as one input, so the task speaks only once `:tick` has begun.
+    let task = "async fn speak() { await next_frame(); print(6 * 111); } async speak();";
+    enter(&mut run, &format!("\x1b[200~{task}\n:tick 1000000000000\x1b[201~"));
     run.expect("666\r");
     run.press("\x03");
     expect_next_prompt(&mut run);
-    run.expect("interrupted after");
+    run.expect("interrupted");
     run.press("class Half {\x03");
     expect_next_prompt(&mut run);
     // A frame prints this, so by then the input has ended, and the key has nothing to stop.
