@@ -146,6 +146,12 @@ impl Heap {
         self.allocator.in_use()
     }
 
+    /// The bytes ever allocated.
+    #[inline(always)]
+    pub fn bytes_allocated(&self) -> u64 {
+        self.allocator.allocated.get()
+    }
+
     pub fn limit(&self) -> usize {
         self.allocator.limit.get()
     }

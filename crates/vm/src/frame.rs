@@ -122,6 +122,7 @@ impl Machine {
         if self.world.has_quit {
             return;
         }
+        self.begin_profiled_frame();
         self.world.is_in_frame = true;
         if !self.is_running() {
             self.renew_turns();
@@ -136,6 +137,7 @@ impl Machine {
         if let Err(error) = ended {
             report(self, error);
         }
+        self.end_profiled_frame();
         self.world.is_in_frame = false;
         self.release_if_idle();
     }

@@ -22,6 +22,7 @@ mod machine;
 mod members;
 mod meter;
 mod op;
+pub mod profiler;
 mod random;
 mod runtime;
 mod tasks;

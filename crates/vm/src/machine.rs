@@ -13,6 +13,7 @@ use crate::containment::ErrorLog;
 use crate::exec::stack::Stack;
 use crate::link::CodeCache;
 use crate::meter::Meter;
+use crate::profiler::Profiling;
 use crate::turn_fuel::TurnFuel;
 use crate::{Error, ErrorKind, Interrupt, NativeFunction, ReloadWork, Target, World};
 
@@ -54,6 +55,7 @@ pub struct Machine {
     pub(crate) stack: Stack,
     pub(crate) meter: Meter,
     pub(crate) turn_fuel: TurnFuel,
+    pub(crate) profiling: Profiling,
     pub(crate) code: CodeCache,
     pub(crate) config: Config,
     pub(crate) functions: NativeFunctions,
@@ -125,6 +127,7 @@ impl Machine {
             heap,
             meter: Meter::default(),
             turn_fuel: TurnFuel::default(),
+            profiling: Profiling::default(),
             config,
             functions,
         };

@@ -49,6 +49,8 @@ pub enum Pause {
     Exit,
     /// The fuel that the handlers were given has run out. Get more, and go on from the instruction that is this many bytes away.
     Refill(isize),
+    /// The instruction has run, and has seen the profiler's signal. Go on at this instruction, in this frame.
+    Poll(Address<Instruction>, Frame),
     /// Make the runtime call from the driver, since the handlers have taken too much of the thread's stack.
     Runtime,
     /// The instruction needs memory. Collect if need be, then allocate for it.

@@ -15,10 +15,13 @@ use std::hint::assert_unchecked;
 use super::cpu::{Cpu, Step};
 use super::registers::Frame;
 use crate::Machine;
+use crate::ir::Effect;
 use crate::op::{Address, Element, Entry, In, Ins, Instruction, Op, Outs};
 
 /// A row of the table in `instructions`, compiled for one choice of its specializations.
 pub trait Row {
+    const EFFECT: Effect;
+
     fn is_for(op: &Op) -> bool;
 
     /// # Safety
@@ -58,7 +61,7 @@ pub unsafe fn calling<R: Row>(pc: *const Instruction, frame: Frame, machine: *mu
 /// # Safety
 /// As for [`leaf`].
 #[inline(never)]
-unsafe fn work<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine) -> bool {
+pub unsafe fn work<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
         let Err(pause) = R::step(&mut Cpu::new(pc, frame, machine, 0)) else { return true };
@@ -217,6 +220,8 @@ macro_rules! instructions {
                 pub struct $name<const CASES: u8>;
 
                 impl<const CASES: u8> Row for $name<CASES> {
+                    const EFFECT: Effect = Effect::$effect;
+
                     fn is_for(op: &Op) -> bool {
                         let Op::$name { $($field),* } = *op else { return false };
                         let holding: &[bool] = &[$($(<Named<$($case)?>>::holds(&$($operand).+)),+)?];
@@ -241,6 +246,17 @@ macro_rules! instructions {
         /// The function that runs an instruction.
         #[allow(unused_variables)]
         pub fn handler_for(op: &Op) -> Handler {
+            match *op {$($(
+                Op::$name { $($field),* } => {
+                    instructions!(@pick $handler $name $($(, <Named<$($case)?>>::holds(&$($operand).+))+)?)
+                }
+            )*)*}
+        }
+
+        /// The function that runs an instruction and then polls for the profiler.
+        #[allow(unused_variables)]
+        pub fn polling_handler_for(op: &Op) -> Handler {
+            use super::polling::{calling, leaf};
             match *op {$($(
                 Op::$name { $($field),* } => {
                     instructions!(@pick $handler $name $($(, <Named<$($case)?>>::holds(&$($operand).+))+)?)

@@ -46,7 +46,23 @@ impl Machine {
         let at = (self.stack.stop.op.pointer().cast_const(), self.stack.stop.frame);
         let pause = std::mem::take(&mut self.stack.pause);
         // SAFETY: the caller's promise.
-        unsafe { self.serve(pause, at).map_err(|trap| self.explain(trap)) }
+        unsafe { self.serve_and_poll(pause, at).map_err(|trap| self.explain(trap)) }
+    }
+
+    /// # Safety
+    /// As for [`Machine::serve`].
+    #[inline(always)]
+    unsafe fn serve_and_poll(&mut self, pause: Pause, at: PcAndFrame) -> Result<PcAndFrame, Trap> {
+        // After this pause the stack records an instruction that has not run yet, which must not be charged.
+        if let Pause::Continue = pause {
+            return Ok(at);
+        }
+        // SAFETY: the caller's promise.
+        let served = unsafe { self.serve(pause, at) };
+        if self.is_profiling() {
+            self.poll_profiler();
+        }
+        served
     }
 
     /// # Safety
@@ -58,6 +74,7 @@ impl Machine {
             match pause {
                 Pause::Continue | Pause::Exit => Ok((pc, frame)),
                 Pause::Refill(distance) => Ok(self.meter.refill().map(|()| (pc.byte_offset(distance), frame))?),
+                Pause::Poll(next, frame) => Ok((next.pointer(), frame)),
                 Pause::Runtime => self.serve_runtime_call(pc, frame),
                 Pause::Allocate => self.allocate(pc, frame),
                 Pause::Change => self.serve_change(pc, frame),

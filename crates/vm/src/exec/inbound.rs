@@ -262,9 +262,13 @@ impl Machine {
         frame: Frame,
         run: impl FnOnce(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        if self.stack.nesting > NATIVE_CALL_DEPTH {
-            let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");
-            return Err(Error::new(ErrorKind::Depth, limit));
+        if self.stack.nesting >= self.profiling.nesting_to_check {
+            std::hint::cold_path();
+            if self.stack.nesting > NATIVE_CALL_DEPTH {
+                let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");
+                return Err(Error::new(ErrorKind::Depth, limit));
+            }
+            self.poll_profiler();
         }
         // SAFETY: the caller's promise.
         let outer = unsafe { self.stack.push_entry(frame) }?;

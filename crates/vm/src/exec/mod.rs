@@ -37,6 +37,7 @@ pub mod inbound;
 mod instructions;
 pub mod outbound;
 mod pairs;
+mod polling;
 pub mod predicate;
 mod recovery;
 pub(crate) mod registers;
@@ -47,5 +48,5 @@ mod trap;
 mod turns;
 
 pub use cpu::{Handler, IS_THREADED};
-pub use instructions::{Op, handler_for};
+pub use instructions::{Op, handler_for, polling_handler_for};
 pub use pairs::handler_for_pair;

@@ -12,6 +12,7 @@ use super::cpu::Pause;
 use super::registers::{Frame, header};
 use super::thread_stack::Floor;
 use crate::op::{Address, HEADER, In, Instruction, Op, Out};
+use crate::profiler::Activity;
 use crate::{Error, ErrorKind, Machine, TraceFrame};
 
 /// The words that any frame may use, its callees' arguments included, without an [`Op::Reserve`].
@@ -156,6 +157,7 @@ impl Machine {
     /// Runs the collector. A native may ask for it too.
     #[cold]
     pub fn collect(&mut self, effort: Effort) {
+        let start = self.begin_activity();
         let Self { heap, stack, code, world, .. } = self;
         let registers = || {
             let mut words = Vec::new();
@@ -168,6 +170,7 @@ impl Machine {
         };
         // SAFETY: every frame is stopped at a safepoint, whose map lists the references that it may still use.
         unsafe { heap.collect_with(effort, registers, &mut world.tasks) };
+        self.end_activity(Activity::Collector, start);
     }
 
     /// Gives an error the present stack as its trace, unless it has a deeper one already.

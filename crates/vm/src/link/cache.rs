@@ -131,6 +131,15 @@ impl CodeCache {
         (&record.linked, 1 + (op.word() - entry) / size_of::<Instruction>())
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Linked> {
+        self.records.values().map(|record| &*record.linked)
+    }
+
+    /// The code with this entry point, unless it has been dropped.
+    pub(super) fn with_entry(&self, entry: Entry) -> Option<&Linked> {
+        self.records.get(&entry.word()).map(|record| &*record.linked)
+    }
+
     pub(super) fn find(&self, version: Version) -> Option<Entry> {
         self.entries.get(&version).copied()
     }

@@ -9,6 +9,7 @@ use bpvm_object::{Root, Schema, TypeId};
 use hashbrown::HashMap;
 
 use super::cache::Version;
+use super::polls::Polls;
 use crate::TraceFrame;
 use crate::ir::{CallTarget, Scope, Site};
 use crate::op::{Address, Entry, Instruction, Op, Routine};
@@ -37,6 +38,7 @@ pub struct Linked {
     /// The position of a call and the register of an object that a method is [running](crate::ir::Running) on, in order.
     pub(super) running: Vec<(u32, u32)>,
     pub(super) callees: HashMap<usize, CallTarget>,
+    pub(super) polls: Polls,
     /// What the instructions point at.
     pub(super) _held: (Vec<Routine>, Vec<Root>),
 }
@@ -88,7 +90,7 @@ impl Linked {
         if let Op::Call { entry, .. } = &mut op {
             *entry = found;
         }
-        self.ops[position].set(Instruction::new(op));
+        self.ops[position].set(self.call_instruction(op));
     }
 
     /// The calls that are under way at a site, innermost first: those that were inlined, then this function's.
@@ -117,7 +119,7 @@ impl Linked {
         self.ops[0].set(Instruction::new(Op::Header { owner: Address::of(self) }));
     }
 
-    fn source(&self, schema: &Schema, site: Site, part: fn(&bpvm_bytecode::Site) -> RelativeSpan) -> Option<Span> {
+    pub(super) fn source(&self, schema: &Schema, site: Site, part: fn(&bpvm_bytecode::Site) -> RelativeSpan) -> Option<Span> {
         let function = schema.function(self.scopes[site.scope as usize].function);
         Some(function.span(part(function.code.as_ref()?.sites.get(site.instr as usize)?)))
     }

@@ -14,6 +14,7 @@ mod interpreter;
 mod linked;
 mod lower;
 mod optimize;
+mod polls;
 mod program_view;
 
 use assumption::Assumption;
@@ -22,11 +23,13 @@ use bpvm_object::{ClassId, FunctionId, Property, Selector};
 pub use cache::CodeCache;
 use cache::{Form, Referrer, Version};
 pub use linked::Linked;
+pub use polls::{Polling, RestingCode};
 use program_view::ProgramView;
 
 use crate::ir::{CallTarget, Ir};
 use crate::members::method;
 use crate::op::{Address, Entry, Instruction};
+use crate::profiler::Activity;
 use crate::{Error, Machine};
 
 /// How far the constants of a function may take the heap past its limit. Linking cannot stop to collect, because the
@@ -159,8 +162,16 @@ impl Machine {
         if let Some(entry) = self.code.find(version) {
             return Ok(entry);
         }
+        let start = self.begin_activity();
+        let entry = self.link(version);
+        self.end_activity(Activity::Linker, start);
+        entry
+    }
+
+    fn link(&mut self, version: Version) -> Result<Entry, Error> {
         let (ir, assumptions) = self.build_ir(version)?;
         let linked = interpreter::generate(ir, version, self);
+        self.add_polls(&linked);
         Ok(self.code.insert(linked, assumptions))
     }
 

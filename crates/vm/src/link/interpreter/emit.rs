@@ -90,6 +90,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         references,
         running: running.collect(),
         callees,
+        polls: Default::default(),
         _held: (routines, ir.roots),
     };
     check(&linked, &code.words, Ir::FIRST_ARGUMENT, &before, &after);
