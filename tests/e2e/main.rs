@@ -16,6 +16,7 @@ mod listings;
 mod live;
 mod lsp;
 mod manual;
+mod profile;
 #[cfg(unix)]
 mod repl;
 mod reports;

@@ -13,6 +13,8 @@ mod growth;
 mod hitches;
 mod lua;
 mod measure;
+mod profile_cost;
+mod profile_shares;
 mod project;
 mod reload;
 mod reload_growth;
@@ -54,6 +56,8 @@ const SUITES: &[Suite] = &[
     reload_growth::SUITE,
     saves::SUITE,
     saves::MEMORY_SUITE,
+    profile_cost::SUITE,
+    profile_shares::SUITE,
 ];
 
 /// Benchmarks that are measured the same way and share a table.

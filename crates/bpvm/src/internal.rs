@@ -26,6 +26,8 @@ pub use crate::native::class::{ClassBuilder, PropertyOptions};
 pub use crate::native::members::{MemberOptions, Members, MethodKind, NoMethods, SelfKind};
 pub use crate::native::receiver::{ByReference, ByValue, Changed, CopiesReceiver, Owner, Receiver};
 pub use crate::native::registry::{About, Registry};
+#[cfg(feature = "profiler")]
+pub use crate::profile::report::frame_summary;
 pub use crate::shared::shared;
 use crate::{Builder, Context, Diagnostic, FileLoader, Report, Result};
 

@@ -84,6 +84,8 @@ mod limits;
 mod load;
 mod loader;
 mod native;
+#[cfg(feature = "profiler")]
+pub mod profile;
 mod promise;
 mod reader;
 mod reflect;

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use bpvm_bytecode::{HostApi, Name, Program};
 use bpvm_compiler::{Compiler, FileCache};
+use bpvm_vm::profiler::Activity;
 use hashbrown::HashSet;
 use indexmap::IndexMap;
 
@@ -111,6 +112,7 @@ impl Context {
     /// Compiles the program as it would be after a change, with the instances that the running world needs. It leaves the
     /// watcher alone, so a later poll still finds the edit.
     pub(crate) fn compile(&mut self, change: Change<'_>) -> Attempt {
+        let start = self.machine.begin_activity();
         let natives = self.machine.natives().clone();
         let mut keeper = Keeper::new(self, &self.host().scripts.installed.kept_names);
         let inputs = Inputs { kept_names: keeper.names.clone(), ..self.host().scripts.installed.clone() };
@@ -121,6 +123,7 @@ impl Context {
             let inputs = Inputs { kept_names: keeper.names.clone(), ..compiled.inputs.clone() };
             attempt.compiled = self.host_mut().scripts.compile_from(inputs, &natives.api, Change::Nothing).compiled;
         }
+        self.machine.end_activity(Activity::Compiler, start);
         attempt
     }
 
@@ -139,7 +142,10 @@ impl Context {
     pub(crate) fn compile_with_instances(&mut self, names: Vec<Name>) -> Result<Compiled> {
         let (natives, mut inputs) = (self.machine.natives().clone(), self.host().scripts.installed.clone());
         inputs.kept_names.extend(names);
-        self.host_mut().scripts.compile_from(inputs, &natives.api, Change::Nothing).compiled
+        let start = self.machine.begin_activity();
+        let attempt = self.host_mut().scripts.compile_from(inputs, &natives.api, Change::Nothing);
+        self.machine.end_activity(Activity::Compiler, start);
+        attempt.compiled
     }
 }
 

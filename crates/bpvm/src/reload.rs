@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bpvm_reinstancer::{self as reinstancer, Applied, Options, Outcome};
+use bpvm_vm::profiler::Activity;
 
 use crate::load::Change;
 use crate::{Context, Error, Result};
@@ -70,7 +71,10 @@ impl Context {
     /// Installs the program as it is after a change, and runs nothing.
     pub(crate) fn apply(&mut self, change: Change<'_>) -> Result<Applied> {
         let compiled = self.compile_and_watch(change)?;
-        let applied = reinstancer::apply(&mut self.machine, compiled.program.clone(), &Options::default())?;
+        let start = self.machine.begin_activity();
+        let applied = reinstancer::apply(&mut self.machine, compiled.program.clone(), &Options::default());
+        self.machine.end_activity(Activity::Loader, start);
+        let applied = applied?;
         self.host_mut().scripts.commit(compiled);
         Ok(applied)
     }

@@ -11,6 +11,7 @@ mod graph;
 mod layout;
 mod lsp;
 mod output;
+mod profile;
 mod repl;
 mod replace;
 mod report;

@@ -22,6 +22,17 @@ pub fn check(path: &Path) -> io::Result<()> {
     Target::find(path)?.draft().map(drop)
 }
 
+/// Whether writing to one path would replace the other's file, by whatever link or spelling, even if there is none yet.
+pub fn is_same_place(one: &Path, other: &Path) -> bool {
+    let place = |path: &Path| {
+        let file = path::absolute(follow_links(path).ok()?).ok()?;
+        Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?))
+    };
+    // The comparison of files opens both, which would block on a pipe.
+    let is_same_file = one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false);
+    is_same_file || place(one).is_some_and(|one| Some(one) == place(other))
+}
+
 /// Creates or replaces a file, unless it is read-only. A link stays a link, and the owner and permissions stay too.
 pub fn replace<E: Error + 'static>(
     path: &Path,

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use bpvm::{Builder, Error, ErrorKind, Vm, internal};
 
 use crate::output::Output;
+use crate::profile::Profiling;
 use crate::report::{self, Failure, Outcome};
 use crate::stop::{self, Stop};
 use crate::{saves, watch};
@@ -44,6 +45,8 @@ pub struct Run {
     /// Start from a save instead of running `main`
     #[arg(long, value_name = "FILE")]
     restore: Option<PathBuf>,
+    #[command(flatten)]
+    pub profiling: Profiling,
     /// Walk the class chain by name on every access and call (slow)
     #[arg(long)]
     no_cache: bool,
@@ -53,7 +56,7 @@ pub struct Run {
     /// What `args()` gives
     #[arg(last = true)]
     args: Vec<String>,
-    /// It is only ever requested if there is a save to write.
+    /// It is only ever requested if there is a save or a profile to write.
     #[arg(skip)]
     pub stop: Stop,
 }
@@ -72,14 +75,20 @@ pub struct FrameLimiter(Instant);
 impl Run {
     pub fn execute(self) -> Outcome {
         if self.watch {
-            return watch::execute(&self);
+            return self.profiling.finish(watch::execute(&self), &self.saves());
         }
         let mut vm = self.builder().build()?;
         let outcome = self.play(&mut vm).map_err(|failure| self.save_if_cut_short(&mut vm, failure));
         // What was printed comes before the error that followed it.
         let flushed = vm.flush_output();
+        self.profiling.keep(&mut vm);
         crate::leave_to_exit(vm);
-        outcome.and(flushed.map_err(Failure::from))
+        self.profiling.finish(outcome.and(flushed.map_err(Failure::from)), &self.saves())
+    }
+
+    /// The saves that the run reads and writes.
+    fn saves(&self) -> Vec<&Path> {
+        self.save.iter().chain(&self.restore).map(PathBuf::as_path).collect()
     }
 
     pub fn builder(&self) -> Builder {
@@ -118,12 +127,15 @@ impl Run {
 
     /// Loads the program, and runs `main` or restores the save. No script runs until `--save` is known to be usable.
     pub fn begin(&self, vm: &mut Vm) -> Outcome {
+        // Under `--watch`, the profiler is what tells why a frame overran.
+        if self.profiling.is_wanted() || self.watch {
+            vm.start_profiling()?;
+        }
         let loaded = internal::load_without_running(vm, &self.file);
         report::warn(vm.warnings());
-        let loaded = loaded?;
-        if let Some(path) = &self.save {
-            saves::check(vm, path)?;
-        }
+        let checked = loaded.map_err(Failure::from).and_then(|loaded| self.check_outputs(vm).map(|()| loaded));
+        // A run that never began has no profile to show.
+        let loaded = checked.inspect_err(|_| drop(vm.stop_profiling()))?;
         // Signals are caught from the time that there is something to lose. Until then they end the process at once,
         // which matters if it is waiting to read a file.
         if let Some(save) = &self.restore {
@@ -141,9 +153,18 @@ impl Run {
         Ok(vm.call_function("main", ())?)
     }
 
+    fn check_outputs(&self, vm: &Vm) -> Outcome {
+        if let Some(path) = &self.save {
+            saves::check(vm, path)?;
+        }
+        self.profiling.check(vm, &self.saves())
+    }
+
     fn catch_signals(&self, vm: &Vm) -> Outcome {
-        if self.save.is_some() {
-            self.stop.listen(vm.interrupt_handle())?;
+        if self.save.is_some() || self.profiling.is_wanted() {
+            // Under `--watch` it is the watchdog that ends an endless frame.
+            let grace = if self.save.is_some() || self.watch { stop::GRACE } else { stop::SHORT_GRACE };
+            self.stop.listen(vm.interrupt_handle(), grace)?;
         }
         Ok(())
     }

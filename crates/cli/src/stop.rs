@@ -1,4 +1,4 @@
-//! Ends a run early, in time to save it.
+//! Ends a run early, in time to save it or to show its profile.
 //!
 //! A world is consistent only between frames. So a signal, or output that can no longer be written, does not end the
 //! process or the script: it makes a request, which the frame loop looks at. Further signals change nothing, since
@@ -16,6 +16,8 @@ use crate::lock;
 
 /// How long `main` or a frame may go on after a request. Service managers commonly kill a process after ten seconds.
 pub const GRACE: Duration = Duration::from_secs(5);
+/// The same where there is no world to save, only a profile, which an interrupt does not spoil.
+pub const SHORT_GRACE: Duration = Duration::from_millis(250);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The request to stop. Its clones share it.
@@ -30,7 +32,7 @@ pub struct Stop {
 
 impl Stop {
     /// From now on a signal makes a request, and this VM is interrupted if it is too slow to meet one.
-    pub fn listen(&self, interrupt: Interrupt) -> Result<(), Error> {
+    pub fn listen(&self, interrupt: Interrupt, grace: Duration) -> Result<(), Error> {
         let is_listening = lock(&self.interrupt).replace(interrupt).is_some();
         if is_listening {
             return Ok(());
@@ -42,7 +44,7 @@ impl Stop {
                 .map_err(|cause| Error::new(format!("cannot catch signals: {cause}")))?;
         }
         let stop = self.clone();
-        thread::spawn(move || stop.enforce());
+        thread::spawn(move || stop.enforce(grace));
         Ok(())
     }
 
@@ -61,11 +63,11 @@ impl Stop {
     }
 
     /// Runs until the process ends.
-    fn enforce(&self) {
+    fn enforce(&self, grace: Duration) {
         while !self.is_requested() {
             thread::sleep(POLL_INTERVAL);
         }
-        thread::sleep(GRACE);
+        thread::sleep(grace);
         // An interrupt ends one call, and another may follow it.
         loop {
             if let Some(interrupt) = &*lock(&self.interrupt) {

@@ -25,6 +25,7 @@ mod members;
 mod modules;
 mod opaque;
 mod optionals;
+mod profiling;
 mod promises;
 mod reflection;
 mod reloading;

@@ -1,11 +1,13 @@
 //! `bps run --watch`: the frame loop that reloads. A script's mistake never ends it, since the next save may mend it.
 
+mod overruns;
 mod watchdog;
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 use bpvm::{Error, ErrorKind, Vm, internal};
+use overruns::Overruns;
 use watchdog::Watchdog;
 
 use crate::report::{self, Failure, Outcome};
@@ -20,8 +22,15 @@ pub fn execute(run: &Run) -> Outcome {
         return Err(Failure::misuse(format!("cannot watch `{}`: it is not a file", run.file.display())));
     }
     let mut vm = start(run)?;
+    let outcome = play(run, &mut vm);
+    run.profiling.keep(&mut vm);
+    outcome
+}
+
+fn play(run: &Run, vm: &mut Vm) -> Outcome {
+    let mut overruns = Overruns::default();
     let (mut limiter, mut last_poll) = (FrameLimiter::new(), Instant::now());
-    internal::pause_failing_actors(&mut vm);
+    internal::pause_failing_actors(vm);
     let watchdog = Watchdog::new(vm.interrupt_handle());
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
@@ -47,18 +56,19 @@ pub fn execute(run: &Run) -> Outcome {
                 Err(error) => show_and_continue(vec![error], "not reloaded: the old code keeps running")?,
             }
         }
-        let paused = internal::paused_actors(&vm);
+        let paused = internal::paused_actors(vm);
         let errors = watchdog.guard(|| vm.step(run.dt()));
         vm.flush_output()?;
+        overruns.check(vm);
         has_failed |= !errors.is_empty();
-        let consequence = if internal::paused_actors(&vm) > paused {
+        let consequence = if internal::paused_actors(vm) > paused {
             "an actor that fails is paused until the next reload"
         } else {
             "a handler or task that fails has ended, and the rest goes on"
         };
         show_and_continue(errors, consequence)?;
     }
-    run.finish(&mut vm)?;
+    run.finish(vm)?;
     if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
 }
 
@@ -67,7 +77,7 @@ fn start(run: &Run) -> Result<Vm, Failure> {
     let mut is_first_try = true;
     loop {
         let mut vm = run.builder().build()?;
-        let started = run.begin(&mut vm);
+        let started = run.begin(&mut vm).inspect_err(|_| run.profiling.keep(&mut vm));
         vm.flush_output()?;
         match started.map_err(|failure| run.save_if_cut_short(&mut vm, failure)) {
             Ok(()) => return Ok(vm),

@@ -119,7 +119,12 @@ impl Linked {
         self.ops[0].set(Instruction::new(Op::Header { owner: Address::of(self) }));
     }
 
-    pub(super) fn source(&self, schema: &Schema, site: Site, part: fn(&bpvm_bytecode::Site) -> RelativeSpan) -> Option<Span> {
+    pub(super) fn source(
+        &self,
+        schema: &Schema,
+        site: Site,
+        part: fn(&bpvm_bytecode::Site) -> RelativeSpan,
+    ) -> Option<Span> {
         let function = schema.function(self.scopes[site.scope as usize].function);
         Some(function.span(part(function.code.as_ref()?.sites.get(site.instr as usize)?)))
     }

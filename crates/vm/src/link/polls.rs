@@ -114,7 +114,8 @@ impl Linked {
         let sources = &schema.program().sources;
         let charged_to = |position: usize| {
             let site = self.site_at(position);
-            let line = self.source(schema, site, |source| source.span).map(|span| sources[span.file].line_of(span.start));
+            let line =
+                self.source(schema, site, |source| source.span).map(|span| sources[span.file].line_of(span.start));
             (site.scope, line, self.library_call_at(schema, position))
         };
         let rows: Vec<_> = (0..self.ops.len()).map(charged_to).collect();
@@ -125,7 +126,9 @@ impl Linked {
             Op::CheckStack {} => Some(Polling::Resting),
             Op::ReturnNothing {} if self.takes_only_dt => Some(Polling::Resting),
             Op::Call { .. } | Op::CallMethod { .. } | Op::CallValue { .. } => Some(Polling::Awake),
-            op if op.effect() == Effect::Control || rows.get(position + 1) != Some(&rows[position]) => Some(Polling::Awake),
+            op if op.effect() == Effect::Control || rows.get(position + 1) != Some(&rows[position]) => {
+                Some(Polling::Awake)
+            }
             _ => None,
         };
         self.ops.iter().enumerate().map(lowest_level).collect()
@@ -153,6 +156,7 @@ impl RestingCode {
 
     pub fn set_polling(&mut self, level: Polling, code: &CodeCache, schema: &Schema) {
         // An edit may have dropped some of the code.
-        self.0.retain(|&(entry, _)| code.with_entry(entry).inspect(|linked| linked.set_polling(level, schema)).is_some());
+        self.0
+            .retain(|&(entry, _)| code.with_entry(entry).inspect(|linked| linked.set_polling(level, schema)).is_some());
     }
 }

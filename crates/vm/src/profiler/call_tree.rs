@@ -41,9 +41,13 @@ impl CallTree {
     /// `stack` has the innermost call first, and is not empty.
     pub fn add(&mut self, stack: &[RowId], time: Duration) {
         let is_cut = stack.len() > MOST_LEVELS;
-        let (inner, outer) =
-            if is_cut { (&stack[..MOST_LEVELS / 2], &stack[stack.len() - MOST_LEVELS / 2..]) } else { (stack, &[][..]) };
-        let calls = inner.iter().copied().map(Some).chain(is_cut.then_some(None)).chain(outer.iter().copied().map(Some));
+        let (inner, outer) = if is_cut {
+            (&stack[..MOST_LEVELS / 2], &stack[stack.len() - MOST_LEVELS / 2..])
+        } else {
+            (stack, &[][..])
+        };
+        let calls =
+            inner.iter().copied().map(Some).chain(is_cut.then_some(None)).chain(outer.iter().copied().map(Some));
 
         let mut node = ROOT;
         for call in calls.rev() {
@@ -93,7 +97,10 @@ mod tests {
             tree.add(&stack, Duration::from_millis(1));
         }
         assert!((MOST_NODES..=2 * MOST_NODES).contains(&tree.nodes.len()));
-        assert_eq!(tree.stacks(&[0, 1, 2, 3]).iter().map(|stack| stack.time).sum::<Duration>(), Duration::from_secs(20));
+        assert_eq!(
+            tree.stacks(&[0, 1, 2, 3]).iter().map(|stack| stack.time).sum::<Duration>(),
+            Duration::from_secs(20)
+        );
     }
 
     #[test]

@@ -12,7 +12,6 @@ const SLOWEST_KEPT: usize = 10;
 
 /// One frame, and what ran in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct FrameTime {
     /// What `frame()` gave in it.
     pub number: u64,
@@ -24,7 +23,6 @@ pub struct FrameTime {
 
 /// A function's own time in one frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct FramePart {
     /// As in the profile's functions.
     pub name: String,
@@ -137,7 +135,8 @@ impl Frame {
         let sum = |list: &[(Culprit, Duration)]| list.iter().map(|&(_, time)| time).sum::<Duration>();
         // A sample can stand for time from before the frame, so the samples only say how to share out what was measured.
         let (untimed, all_sampled) = (self.time.saturating_sub(sum(&self.timed)), sum(&self.sampled));
-        let share = |time: Duration| Duration::from_nanos_u128(untimed.as_nanos() * time.as_nanos() / all_sampled.as_nanos());
+        let share =
+            |time: Duration| Duration::from_nanos_u128(untimed.as_nanos() * time.as_nanos() / all_sampled.as_nanos());
         let sampled = self.sampled.iter().map(|&(culprit, time)| (culprit, share(time)));
 
         let mut parts = Vec::new();

@@ -225,8 +225,14 @@ impl Machine {
     #[cold]
     #[inline(never)]
     fn take_samples(&mut self) {
-        let Self { profiling: Profiling { signal, bytes_due, profiler: Some(profiler), .. }, stack, code, heap, world, .. } =
-            self
+        let Self {
+            profiling: Profiling { signal, bytes_due, profiler: Some(profiler), .. },
+            stack,
+            code,
+            heap,
+            world,
+            ..
+        } = self
         else {
             return;
         };

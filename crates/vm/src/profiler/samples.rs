@@ -111,7 +111,12 @@ impl Samples {
         Recording { duration, samples: self.count, functions, lines, stacks, frame_count, frame_time, slowest_frames }
     }
 
-    fn read_stack(&mut self, instructions: impl Iterator<Item = Address<Instruction>>, code: &CodeCache, schema: &Schema) {
+    fn read_stack(
+        &mut self,
+        instructions: impl Iterator<Item = Address<Instruction>>,
+        code: &CodeCache,
+        schema: &Schema,
+    ) {
         self.calls.clear();
         self.calls_at.clear();
         self.stack.clear();
