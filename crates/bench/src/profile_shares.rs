@@ -1,11 +1,10 @@
 //! How true a profile's shares are, on programs that are built to mislead a sampler.
 //!
-//! Each program has two parts, `a` and `b`. The true share of `a` comes from timing the program with the profiler off: once with
-//! only `a`, once with only `b`, and once with neither, for what they have in common. It is compared with the total times of the two
-//! in a profile of the whole program.
+//! Each program has two parts, `a` and `b`, and the share of `a` in their total times is compared with the truth. Where both repeat
+//! the same statement, the truth is known. Otherwise it comes from timing each part alone, with the profiler off.
 
-use std::hint::spin_loop;
-use std::time::{Duration, Instant};
+use std::hint::black_box;
+use std::time::Instant;
 
 use bpvm::Vm;
 
@@ -22,9 +21,8 @@ const STEP: &str = "x = (x * 31 + 7) % 1009;\n";
 
 const COMMON: &str = "
 var x = 1;
-var angle = 0.5;
 let words = [\"one\", \"two\", \"three\", \"four\"];
-let lengths = {\"one\": 3, \"two\": 3, \"three\": 5, \"four\": 4};
+let lengths = [\"one\": 3, \"two\": 3, \"three\": 5, \"four\": 4];
 fn nothing() {}";
 
 /// How the parts are run. It says how often.
@@ -36,7 +34,7 @@ enum Driver {
     Ticks { frames: u32, turn_fuel: Option<u64> },
     /// The same with tasks.
     Tasks(u32),
-    /// Rust calls each, and is busy for 100 microseconds before it calls `a`.
+    /// Rust calls each, and does other work before it calls `a`.
     Host(u32),
 }
 
@@ -46,48 +44,34 @@ struct Case {
     a: String,
     b: String,
     driver: Driver,
+    /// The percentage of `a`, if it is known without timing.
+    known: Option<f64>,
 }
 
 fn cases() -> Vec<Case> {
     let looped = |turns: u32| format!("for _ in 0..{turns} {{\n{STEP}}}");
     let straight = |steps: usize| STEP.repeat(steps);
-    let case = |name, a: &str, b: &str, driver| Case { name, a: a.into(), b: b.into(), driver };
-    let ticks = |turn_fuel| Driver::Ticks { frames: 30_000, turn_fuel };
+    let known = |name, a, b, driver, share| Case { name, a, b, driver, known: Some(share) };
+    let timed = |name, a: &str, b: &str, driver| Case { name, a: a.into(), b: b.into(), driver, known: None };
+    let ticks = |turn_fuel| Driver::Ticks { frames: 50_000, turn_fuel };
+    let (cheap_calls, tight_loop) = ("for n in 0..400 {\nx += half(n);\n}", "for n in 0..800 {\nx += n;\n}");
+    let sines = "x = int(sin(float(x)) * 1000.0);\n".repeat(4);
+    let lookups = "for _ in 0..10 {\nx = lengths[words[x & 3]];\n}";
     vec![
-        case("long loops", &looped(300_000), &looped(700_000), Driver::Loop(200)),
-        case("loops that fill one slice of fuel", &looped(128), &looped(384), Driver::Loop(400_000)),
-        case("straight code beside a loop", &straight(300), &looped(300), Driver::Loop(300_000)),
-        case("inlined calls", &straight(1), &straight(3), Driver::Loop(50_000_000)),
-        case("short ticks", &straight(15), &straight(45), ticks(None)),
-        case("short ticks, with fuel per turn", &straight(15), &straight(45), ticks(Some(100_000))),
-        case("short runs of tasks", &straight(15), &straight(45), Driver::Tasks(25_000)),
-        case(
-            "a native of 2 µs among cheap calls",
-            "spin(2);",
-            "for n in 0..400 {\nx += half(n);\n}",
-            Driver::Loop(200_000),
-        ),
-        case(
-            "a native of 2 µs beside a tight loop",
-            "spin(2);",
-            "for n in 0..1500 {\nx += n;\n}",
-            Driver::Loop(200_000),
-        ),
-        case("a native of 3 ms", "spin(3000);", &looped(1_000_000), Driver::Loop(130)),
-        case("a native that calls back", "spin_then_call(20, nothing);", &looped(4_000), Driver::Loop(25_000)),
-        case(
-            "`sin` beside arithmetic",
-            &"angle = sin(angle) + 1.0;\n".repeat(4),
-            &straight(15),
-            Driver::Loop(5_000_000),
-        ),
-        case(
-            "maps beside arithmetic",
-            "for word in words {\nx += lengths[word];\n}",
-            &looped(10),
-            Driver::Loop(8_000_000),
-        ),
-        case("a host that is busy between calls", &looped(5_000), &looped(15_000), Driver::Host(10_000)),
+        known("long loops", looped(300_000), looped(700_000), Driver::Loop(300), 30.0),
+        known("loops that fill one slice of fuel", looped(128), looped(382), Driver::Loop(600_000), 25.1),
+        known("inlined calls", straight(1), straight(3), Driver::Loop(80_000_000), 25.0),
+        known("short ticks", straight(15), straight(45), ticks(None), 25.0),
+        known("short ticks, with fuel per turn", straight(15), straight(45), ticks(Some(100_000)), 25.0),
+        known("short runs of tasks", straight(15), straight(45), Driver::Tasks(50_000), 25.0),
+        known("a host that is busy between calls", looped(5_000), looped(15_000), Driver::Host(15_000), 25.0),
+        timed("straight code beside a loop", &straight(300), &looped(300), Driver::Loop(500_000)),
+        timed("a short native among cheap calls", "grind(1000);", cheap_calls, Driver::Loop(250_000)),
+        timed("a short native beside a tight loop", "grind(1000);", tight_loop, Driver::Loop(300_000)),
+        timed("a long native", "grind(2000000);", &looped(1_000_000), Driver::Loop(200)),
+        timed("a native that calls back", "grind_then_call(10000, nothing);", &looped(4_000), Driver::Loop(40_000)),
+        timed("`sin` beside arithmetic", &sines, &straight(30), Driver::Loop(5_000_000)),
+        timed("maps beside arithmetic", lookups, &looped(30), Driver::Loop(5_000_000)),
     ]
 }
 
@@ -95,21 +79,29 @@ fn run(settings: &Settings, _: &[String]) -> Result<Table, Error> {
     let mut rows = Vec::new();
     for case in cases() {
         eprintln!("Running {}", case.name);
-        let (mut true_shares, mut shares) = (Vec::new(), Vec::new());
-        for _ in 0..settings.runs.get() {
-            let common = drive(&mut load(&case, "", "")?, case.driver)?;
-            let a = drive(&mut load(&case, &case.a, "")?, case.driver)? - common;
-            let b = drive(&mut load(&case, "", &case.b)?, case.driver)? - common;
-            true_shares.push(100.0 * a / (a + b));
-            shares.push(100.0 * profiled_share(&case)?);
-        }
-        let (truth, share) = (median(&true_shares), median(&shares));
-        let worst = shares.iter().map(|share| (share - truth).abs()).fold(0.0, f64::max);
-        let figures =
-            [format!("{truth:.1}%"), format!("{share:.1}%"), format!("{:+.1}", share - truth), format!("{worst:.1}")];
-        rows.push([case.name.into()].into_iter().chain(figures).collect());
+        let truth = case.known.map_or_else(|| timed_share(&case, settings), Ok)?;
+        let shares = (0..settings.runs.get()).map(|_| profiled_share(&case)).collect::<Result<Vec<_>, _>>()?;
+        let (share, worst) = (median(&shares), shares.iter().map(|share| (share - truth).abs()).fold(0.0, f64::max));
+        let source = if case.known.is_some() { "known" } else { "timed" };
+        rows.push(vec![
+            case.name.into(),
+            format!("{source} {truth:.1}%"),
+            format!("{share:.1}%"),
+            format!("{:+.1}", share - truth),
+            format!("{worst:.1}"),
+        ]);
     }
-    Ok(Table { header: ["Program", "Timed", "Profiled", "Error", "Worst error"].map(String::from).into(), rows })
+    Ok(Table { header: ["Program", "Truth", "Profile", "Error", "Worst error"].map(String::from).into(), rows })
+}
+
+/// Other work on the machine only ever adds time, so this takes the fastest run of each part.
+fn timed_share(case: &Case, settings: &Settings) -> Result<f64, Error> {
+    let (mut a, mut b) = (f64::INFINITY, f64::INFINITY);
+    for _ in 0..settings.runs.get() {
+        a = a.min(drive(&mut load(case, &case.a, "")?, case.driver)?);
+        b = b.min(drive(&mut load(case, "", &case.b)?, case.driver)?);
+    }
+    Ok(100.0 * a / (a + b))
 }
 
 fn profiled_share(case: &Case) -> Result<f64, Error> {
@@ -121,14 +113,14 @@ fn profiled_share(case: &Case) -> Result<f64, Error> {
         let row = profile.functions().iter().find(|function| function.name == name);
         row.map_or(0.0, |function| function.total.as_secs_f64())
     };
-    Ok(total("a") / (total("a") + total("b")))
+    Ok(100.0 * total("a") / (total("a") + total("b")))
 }
 
 fn load(case: &Case, a: &str, b: &str) -> Result<Vm, Error> {
-    let mut builder = Vm::builder().function("half", |n: i64| n / 2).function("spin", spin).function(
-        "spin_then_call",
-        |cx: &mut bpvm::Context, micros: u32, callback: bpvm::Function<(), ()>| {
-            spin(micros);
+    let mut builder = Vm::builder().function("half", |n: i64| n / 2).function("grind", grind).function(
+        "grind_then_call",
+        |cx: &mut bpvm::Context, steps: u32, callback: bpvm::Function<(), ()>| {
+            grind(steps);
             callback.call(cx, ())
         },
     );
@@ -170,7 +162,7 @@ fn drive(vm: &mut Vm, driver: Driver) -> Result<f64, Error> {
         Driver::Tasks(frames) => play(vm, "start", frames)?,
         Driver::Host(count) => {
             for _ in 0..count {
-                spin(100);
+                grind(50_000);
                 vm.call_function::<()>("a", ())?;
                 vm.call_function::<()>("b", ())?;
             }
@@ -179,9 +171,7 @@ fn drive(vm: &mut Vm, driver: Driver) -> Result<f64, Error> {
     Ok(start.elapsed().as_secs_f64())
 }
 
-fn spin(micros: u32) {
-    let start = Instant::now();
-    while start.elapsed() < Duration::from_micros(micros.into()) {
-        spin_loop();
-    }
+/// Keeps the processor busy for a nanosecond or two a step.
+fn grind(steps: u32) {
+    black_box((0..steps).fold(black_box(1_u64), |word, _| (word ^ word >> 7).wrapping_mul(31)));
 }

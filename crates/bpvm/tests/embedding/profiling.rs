@@ -406,7 +406,7 @@ fn output_fuel_and_errors_are_the_same_with_a_sample_at_every_poll() {
             let bell = new Bell();
             bell.rang += |times| print([3, 1, 2].map(|n| n * times)[times]);
             async listen(bell);
-            let names = {"a": 1};
+            let names = ["a": 1];
             for n in 0..20 { names["n{n}"] = fib(n % 9); }
             let values = names.values();
             values.sort_by(|a, b| a > b);

@@ -156,6 +156,7 @@ impl Drop for Stack {
 impl Machine {
     /// Runs the collector. A native may ask for it too.
     #[cold]
+    #[inline(never)]
     pub fn collect(&mut self, effort: Effort) {
         let start = self.begin_activity();
         let Self { heap, stack, code, world, .. } = self;

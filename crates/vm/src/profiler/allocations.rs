@@ -7,10 +7,13 @@
 use crate::Random;
 
 const EXACT_BYTES: u64 = 256 << 10;
-const MEAN_DISTANCE: u64 = 16 << 10;
+/// The mean distance grows with the bytes so far. That gives a short run enough samples, and a long one no more than it needs.
+const MEAN_DISTANCE: std::ops::RangeInclusive<u64> = 1 << 10..=128 << 10;
+const BYTES_PER_DISTANCE: u64 = 2_000;
 
 /// Its counts are of the bytes that the heap has ever allocated.
 pub struct AllocationSampler {
+    start: u64,
     /// All bytes before this have been charged.
     charged: u64,
     next_mark: u64,
@@ -21,7 +24,13 @@ pub struct AllocationSampler {
 
 impl AllocationSampler {
     pub fn new(allocated: u64) -> Self {
-        Self { charged: allocated, next_mark: allocated + 1, exact_left: EXACT_BYTES, random: Random(0) }
+        Self {
+            start: allocated,
+            charged: allocated,
+            next_mark: allocated + 1,
+            exact_left: EXACT_BYTES,
+            random: Random(0),
+        }
     }
 
     /// The count at which [`take`](Self::take) next has something to give.
@@ -51,7 +60,9 @@ impl AllocationSampler {
     }
 
     fn distance(&mut self) -> u64 {
-        1 + self.random.below(2 * MEAN_DISTANCE)
+        let mean =
+            ((self.charged - self.start) / BYTES_PER_DISTANCE).clamp(*MEAN_DISTANCE.start(), *MEAN_DISTANCE.end());
+        1 + self.random.below(2 * mean)
     }
 }
 
@@ -72,7 +83,7 @@ mod tests {
             }
         }
         for bytes in charged {
-            assert!(bytes.abs_diff(allocated / 2) < allocated / 100, "{charged:?} of {allocated}");
+            assert!(bytes.abs_diff(allocated / 2) < allocated / 50, "{charged:?} of {allocated}");
         }
     }
 }

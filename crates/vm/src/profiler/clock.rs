@@ -1,6 +1,7 @@
 //! Where the profiler's time comes from: a thread that says when to take a sample, and a clock for what is timed exactly.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
@@ -9,9 +10,10 @@ use std::time::{Duration, Instant};
 use crate::Random;
 
 /// The microseconds from a sample to the next warning. They vary, so that samples do not fall in step with a loop or a frame.
-const REST_MICROS: std::ops::Range<u64> = 400..1_200;
-/// From a warning to its sample. It is longer than nearly any slice of fuel, so the machine has time to see the warning.
-const WARNING_TIME: Duration = Duration::from_micros(60);
+const REST_MICROS: Range<u64> = 400..1_300;
+/// From a warning to its sample. That is longer than nearly any slice of fuel, so the machine has time to see the warning. They
+/// vary too, since a warning disturbs the program a little, and a sample must not come at a fixed distance from that.
+const WARNING_MICROS: Range<u64> = 20..100;
 
 const WARNING_BIT: u64 = 1;
 
@@ -70,11 +72,13 @@ impl Timer {
         let start = Instant::now();
         let run = move || {
             let (mut random, mut last_sample) = (Random(0), start);
+            let mut sleep = |micros: Range<u64>| {
+                thread::sleep(Duration::from_micros(micros.start + random.below(micros.end - micros.start)));
+            };
             while Arc::strong_count(&signal) > 1 {
-                let rest = REST_MICROS.start + random.below(REST_MICROS.end - REST_MICROS.start);
-                thread::sleep(Duration::from_micros(rest));
+                sleep(REST_MICROS);
                 signal.warn();
-                thread::sleep(WARNING_TIME);
+                sleep(WARNING_MICROS);
                 // A sleep may last much longer than was asked, so a sample stands for the time that has really passed.
                 let now = Instant::now();
                 signal.raise(now - last_sample);

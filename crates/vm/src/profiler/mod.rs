@@ -125,6 +125,8 @@ impl Machine {
     pub fn take_profile(&mut self) -> Option<Recording> {
         self.poll_profiler();
         let profiler = self.profiling.profiler.as_mut()?;
+        profiler.allocations = AllocationSampler::new(self.heap.bytes_allocated());
+        self.profiling.bytes_due = profiler.allocations.due();
         let now = profiler.clock.now();
         let duration = now.saturating_sub(std::mem::replace(&mut profiler.began_at, now));
         let (samples, frames) = (std::mem::take(&mut profiler.samples), profiler.frames.take(now));

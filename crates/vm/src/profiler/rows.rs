@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use bpvm_bytecode::builtin::Shape;
-use bpvm_bytecode::{Builtin, Function, Span, Symbol};
+use bpvm_bytecode::{Builtin, Function, LIBRARY_PREFIX, Span, Symbol};
 use bpvm_object::{FunctionId, Schema};
 use hashbrown::HashMap;
 
@@ -75,7 +75,7 @@ pub struct LineTime {
     pub line: u32,
     /// Its text, without the indentation. A very long line is cut short.
     pub text: String,
-    /// The name of the function that it is in.
+    /// The name of the function that it is in. If a closure shares the line, it is the one that took the most time.
     pub function: String,
     /// Its time, without that of the script functions that it called.
     pub time: Duration,
@@ -102,11 +102,11 @@ impl Rows {
         let row = match self.by_symbol.get(&function.symbol) {
             Some(&(row, commits)) if commits == schema.commits() => return row,
             Some(&(row, _)) => row,
-            None => self.add(function.qualified_name(), kind_of(function)),
+            None => self.add(function_name(function), kind_of(function)),
         };
-        if self.functions[row].kind == FunctionKind::Script {
-            let file = &schema.program().sources[function.origin.file];
-            self.functions[row].place = Some((file.path().into(), file.line_of(function.origin.start)));
+        if let Some(start) = start_of(function).filter(|_| self.functions[row].kind == FunctionKind::Script) {
+            let file = &schema.program().sources[start.file];
+            self.functions[row].place = Some((file.path().into(), file.line_of(start.start)));
         }
         self.by_symbol.insert(function.symbol.clone(), (row, schema.commits()));
         row
@@ -181,6 +181,26 @@ fn kind_of(function: &Function) -> FunctionKind {
     } else {
         FunctionKind::Script
     }
+}
+
+/// Where a function's name is, or for one without a name of its own, its first code.
+fn start_of(function: &Function) -> Option<Span> {
+    let first_code = || Some(function.span(function.code.as_ref()?.sites.first()?.span));
+    function.annotations.span.or_else(first_code)
+}
+
+/// The prelude's functions have names such as `<library>.sum(this: [int])`, which tell overloads apart. That becomes `sum`.
+fn function_name(function: &Function) -> String {
+    let name = function.qualified_name();
+    let Some(rest) = name.strip_prefix(LIBRARY_PREFIX).and_then(|rest| rest.strip_prefix('.')) else { return name };
+    let Some((own, after)) = rest.split_once('(') else { return rest.into() };
+    // The parameter's type may have brackets of its own. Type arguments and the names of closures come after it.
+    let mut depth = 1;
+    let end = after.find(|character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth == 0
+    });
+    format!("{own}{}", end.map_or("", |end| &after[end + 1..]))
 }
 
 /// Strings, arrays and maps have methods of the same names, so a method's name says whose it is.

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use super::Recording;
 use super::call_tree::CallTree;
 use super::frames::{Culprit, Frames};
-use super::rows::{Activity, FunctionKind, RowId, Rows};
+use super::rows::{Activity, FunctionKind, LineTime, RowId, Rows};
 use crate::link::CodeCache;
 use crate::op::{Address, Instruction};
 
@@ -97,8 +97,7 @@ impl Samples {
 
     pub fn into_recording(self, duration: Duration, frames: Frames) -> Recording {
         let (slowest_frames, (frame_count, frame_time)) = (frames.slowest(&self.rows), frames.totals());
-        let Rows { functions, mut lines, .. } = self.rows;
-        lines.sort_by_key(|line| Reverse((line.time, line.bytes)));
+        let (functions, lines) = (self.rows.functions, join_lines(self.rows.lines));
 
         let mut functions = Vec::from_iter(functions.into_iter().enumerate());
         functions.sort_by_key(|(_, function)| Reverse((function.own, function.total, function.bytes)));
@@ -163,4 +162,20 @@ impl Samples {
     fn innermost_place(&self) -> Option<(RowId, Span)> {
         self.calls.iter().find_map(|&(row, span)| Some((row, span?)))
     }
+}
+
+/// Makes one row of each line that several functions share, such as a closure and its maker, or the instances of a generic
+/// function. It gives the rows from the most time to the least.
+fn join_lines(mut lines: Vec<LineTime>) -> Vec<LineTime> {
+    lines.sort_by(|a, b| (&a.path, a.line, &a.text, b.time).cmp(&(&b.path, b.line, &b.text, a.time)));
+    lines.dedup_by(|next, kept| {
+        let is_same = (&next.path, next.line, &next.text) == (&kept.path, kept.line, &kept.text);
+        if is_same {
+            kept.time += next.time;
+            kept.bytes += next.bytes;
+        }
+        is_same
+    });
+    lines.sort_by_key(|line| Reverse((line.time, line.bytes)));
+    lines
 }
