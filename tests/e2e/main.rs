@@ -6,6 +6,7 @@
 mod case;
 mod checking;
 mod commands;
+mod dap;
 mod files;
 mod fmt;
 mod graph;
@@ -17,6 +18,8 @@ mod live;
 mod lsp;
 mod manual;
 mod profile;
+#[cfg(unix)]
+mod prompt;
 #[cfg(unix)]
 mod repl;
 mod reports;

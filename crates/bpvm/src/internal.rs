@@ -21,6 +21,7 @@ pub use crate::declarations::read_declarations;
 pub use crate::folded::folded;
 pub use crate::instances::{Keeper, KeptNames, restore_with_instances};
 use crate::load::Scripts;
+pub use crate::load::{TakenSources, take_sources};
 pub use crate::loader::{check_table_folder, resolve as resolve_import};
 pub use crate::native::class::{ClassBuilder, PropertyOptions};
 pub use crate::native::members::{MemberOptions, Members, MethodKind, NoMethods, SelfKind};
@@ -35,6 +36,34 @@ use crate::{Builder, Context, Diagnostic, FileLoader, Report, Result};
 pub fn without_cache(mut builder: Builder) -> Builder {
     builder.config.cache = false;
     builder
+}
+
+/// Makes the VM link its code as it does for a debugger, with none attached.
+pub fn linked_for_debugging(mut builder: Builder) -> Builder {
+    builder.config.is_debugged = true;
+    builder
+}
+
+/// A debugger for a client that has asked `bps dap` to launch a program.
+#[cfg(feature = "debugger")]
+pub fn launched_debugger(client: bpvm_debugger::Client, launch: bpvm_debugger::Launch) -> crate::Debugger {
+    crate::Debugger(Box::new(bpvm_debugger::Debugger::launch(client, launch, crate::debugger::host())))
+}
+
+/// Tells the client of such a debugger that its program has ended, or why it never began, and waits until the client leaves.
+#[cfg(feature = "debugger")]
+pub fn finish_debugger(debugger: crate::Debugger, status: u8, reason: &str) {
+    debugger.0.finish(status, reason);
+}
+
+/// Whether an editor is attached.
+pub fn is_debugged(cx: &Context) -> bool {
+    cx.machine.is_debugged()
+}
+
+/// Says what a program was compiled from, where the VM has not compiled it itself.
+pub fn note_program_input(cx: &Context, program: &Arc<Program>, input: bpvm_compiler::ProgramInput) {
+    cx.host().scripts.program_inputs.add(program, input);
 }
 
 /// Makes the VM have a host's declarations and none of its code. A call of one of its natives fails with an error that [`needs_host`].
@@ -139,7 +168,8 @@ pub fn source_paths(cx: &Context) -> impl Iterator<Item = &str> {
 /// Whether a file has been saved, by the rule of [`Context::reload_if_changed`]. Nothing is reloaded. If no load has
 /// succeeded, the files are those that the last one tried to read.
 pub fn poll_files(cx: &mut Context) -> bool {
-    cx.host_mut().scripts.poll().is_some()
+    let debugger_stops = cx.debugger_stops();
+    cx.host_mut().scripts.poll(debugger_stops).is_some()
 }
 
 /// Fails with the first of some errors, if there are any, and attaches the others.

@@ -70,6 +70,8 @@ mod builder;
 mod classes;
 mod context;
 mod convert;
+#[cfg(feature = "debugger")]
+mod debugger;
 mod declarations;
 pub mod define;
 mod diagnostic;
@@ -86,6 +88,7 @@ mod loader;
 mod native;
 #[cfg(feature = "profiler")]
 pub mod profile;
+mod program_inputs;
 mod promise;
 mod reader;
 mod reflect;
@@ -178,6 +181,8 @@ pub use classes::{Actor, Component, Object, Pawn};
 pub use context::{Context, Vm};
 pub use convert::space::Transform;
 pub use convert::{Arguments, ArgumentsFor, FieldType, FromScript, PassAs, ScriptType, ToScript};
+#[cfg(feature = "debugger")]
+pub use debugger::{Debugger, StopSignal};
 pub use diagnostic::{Diagnostic, Location};
 pub use error::{Error, ErrorKind, Frame, Result};
 pub use folded::Folded;
@@ -211,3 +216,7 @@ struct Saves;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/tutorial.md")]
 struct Tutorial;
+
+#[cfg(all(doctest, feature = "debugger"))]
+#[doc = include_str!("../../../docs/debugger.md")]
+struct Debugging;

@@ -2,23 +2,24 @@
 //! compiles a new version of that program, and the list of sources changes only once the new version is installed.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use bpvm_bytecode::{HostApi, Name, Program};
-use bpvm_compiler::{Compiler, FileCache};
+use bpvm_compiler::{Compiler, FileCache, ProgramInput};
 use bpvm_vm::profiler::Activity;
 use hashbrown::HashSet;
 use indexmap::IndexMap;
 
 use crate::instances::{Keeper, KeptNames};
+use crate::program_inputs::ProgramInputs;
 use crate::reader::{Reader, Text, Texts};
 use crate::watcher::{Watched, Watcher};
 use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Report, Result};
 
 /// Where a VM's program came from.
 pub(crate) struct Scripts {
-    loader: Box<dyn Loader>,
+    pub loader: Box<dyn Loader>,
     installed: Inputs,
+    pub program_inputs: ProgramInputs,
     warnings: Vec<Diagnostic>,
     watcher: Watcher,
     parses: FileCache,
@@ -63,6 +64,30 @@ struct Inputs {
     texts: Texts,
     /// What it was to have even though the source may not use it.
     kept_names: KeptNames,
+}
+
+/// What a VM's program was made of, for something else to compile from now on.
+pub struct TakenSources {
+    /// What the host loaded, in order.
+    pub roots: Vec<String>,
+    /// The text of every source.
+    pub texts: Texts,
+    /// What the program has even though the source may not use it.
+    pub kept_names: KeptNames,
+    /// It knows the files as they were read, so it misses no save that has come since.
+    pub watcher: Watcher,
+    /// The trees of the texts.
+    pub parses: FileCache,
+    /// It remembers the last compilation, so the next costs only what has changed.
+    pub compiler: Option<Compiler>,
+}
+
+/// Leaves a VM running its program, with no source to reload it from.
+pub fn take_sources(cx: &mut Context) -> TakenSources {
+    let Scripts { installed, watcher, parses, compiler, .. } = &mut cx.host_mut().scripts;
+    let Inputs { roots, texts, kept_names } = std::mem::take(installed);
+    let (watcher, parses) = (std::mem::take(watcher), std::mem::take(parses));
+    TakenSources { roots, texts, kept_names, watcher, parses, compiler: compiler.take() }
 }
 
 /// # Loading
@@ -159,8 +184,8 @@ impl<'a> Change<'a> {
 
 impl Scripts {
     pub fn new(loader: Box<dyn Loader>) -> Self {
-        let (installed, warnings, watcher, parses, compiler) = Default::default();
-        Self { loader, installed, warnings, watcher, parses, compiler }
+        let (installed, program_inputs, warnings, watcher, parses, compiler) = Default::default();
+        Self { loader, installed, program_inputs, warnings, watcher, parses, compiler }
     }
 
     pub fn has_program(&self) -> bool {
@@ -168,8 +193,8 @@ impl Scripts {
     }
 
     /// The program's texts, if a file has been saved since it was last compiled.
-    pub fn poll(&mut self) -> Option<Texts> {
-        self.watcher.poll(&mut *self.loader, Instant::now())
+    pub fn poll(&mut self, debugger_stops: u64) -> Option<Texts> {
+        self.watcher.poll_after_stops(&mut *self.loader, debugger_stops)
     }
 
     /// Compiles a first program, with no world that needs anything of it.
@@ -202,7 +227,9 @@ impl Scripts {
             Err(Error::from_diagnostics(diagnostics))
         } else {
             let inputs = Inputs { roots, texts: reader.used, kept_names };
-            Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs })
+            let program = Arc::new(compilation.program);
+            self.program_inputs.add(&program, ProgramInput::new(files, None));
+            Ok(Compiled { program, warnings: diagnostics, inputs })
         };
         Attempt { compiled, watched }
     }

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use bpvm_reinstancer::{self as reinstancer, Applied, Options, Outcome};
-use bpvm_vm::profiler::Activity;
 
 use crate::load::Change;
 use crate::{Context, Error, Result};
@@ -47,13 +46,21 @@ impl Context {
     /// It reads every file through the [`Loader`](crate::Loader), so a large program should call it a few times a
     /// second and not in every frame. To keep clear of a save that is half done, it waits until two calls in a row find
     /// the same text. A file that has become empty or unreadable gets two seconds to come back, if the program still
-    /// imports it. An edit that does not compile fails only once.
+    /// imports it. An edit that does not compile fails only once. After a debugger has stopped a script, one call is
+    /// enough, so that a fix takes effect in the very next frame.
     pub fn reload_if_changed(&mut self) -> Result<Option<Report>> {
+        let debugger_stops = self.debugger_stops();
         let scripts = &mut self.host_mut().scripts;
         if !scripts.has_program() {
             return Ok(None);
         }
-        scripts.poll().map(|texts| self.install(Change::Saved(&texts))).transpose()
+        scripts.poll(debugger_stops).map(|texts| self.install(Change::Saved(&texts))).transpose()
+    }
+
+    /// How many times a debugger has stopped the scripts. A host that finds saved files by itself should look again when this
+    /// has changed, and one that times its frames should leave that frame out.
+    pub fn debugger_stops(&self) -> u64 {
+        self.machine.debugger_stops
     }
 
     /// The report that [`reload`](Self::reload) would give now. Nothing changes, and no script runs.
@@ -71,10 +78,7 @@ impl Context {
     /// Installs the program as it is after a change, and runs nothing.
     pub(crate) fn apply(&mut self, change: Change<'_>) -> Result<Applied> {
         let compiled = self.compile_and_watch(change)?;
-        let start = self.machine.begin_activity();
-        let applied = reinstancer::apply(&mut self.machine, compiled.program.clone(), &Options::default());
-        self.machine.end_activity(Activity::Loader, start);
-        let applied = applied?;
+        let applied = reinstancer::apply(&mut self.machine, compiled.program.clone(), &Options::default())?;
         self.host_mut().scripts.commit(compiled);
         Ok(applied)
     }

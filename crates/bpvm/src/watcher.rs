@@ -14,18 +14,23 @@ use crate::reader::{Files, Reader, Text, Texts};
 /// saving it.
 const BLANK_FILE_GRACE: Duration = Duration::from_secs(2);
 
+/// Compares the files with those that were last compiled.
 #[derive(Default)]
-pub(crate) struct Watcher {
+pub struct Watcher {
     compiled: Watched,
     edit: Option<Edit>,
+    /// How many times a debugger had stopped the program at the last poll.
+    debugger_stops: u64,
 }
 
 /// What a compilation was given and what it read, whether or not it succeeded. So a missing import is watched too.
 #[derive(Default)]
-pub(crate) struct Watched {
+pub struct Watched {
+    /// The paths that the compilation started from.
     pub roots: Vec<String>,
     /// The source strings of the program, which no save changes.
     pub strings: Texts,
+    /// Each file that it asked for.
     pub files: Files,
     /// See [`Reader::importers`].
     pub importers: hashbrown::HashMap<String, String>,
@@ -39,6 +44,7 @@ struct Edit {
 }
 
 impl Watcher {
+    /// From now on a save is a difference from this.
     pub fn watch(&mut self, compiled: Watched) {
         self.compiled = compiled;
     }
@@ -60,6 +66,14 @@ impl Watcher {
                 None
             }
         }
+    }
+
+    /// [`Watcher::poll`], which after a debugger's stop does not wait for a second call. Whoever let the script go on has finished
+    /// saving, and expects the next frame to run the new code.
+    pub fn poll_after_stops(&mut self, loader: &mut dyn Loader, debugger_stops: u64) -> Option<Texts> {
+        let has_stopped = std::mem::replace(&mut self.debugger_stops, debugger_stops) != debugger_stops;
+        let texts = self.poll(loader, Instant::now());
+        if texts.is_none() && has_stopped { self.poll(loader, Instant::now()) } else { texts }
     }
 
     fn read_files(&self, loader: &mut dyn Loader) -> Files {

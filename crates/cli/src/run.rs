@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 
 use bpvm::{Builder, Error, ErrorKind, Vm, internal};
 
+use crate::debugging::Debugging;
 use crate::output::Output;
 use crate::profile::Profiling;
 use crate::report::{self, Failure, Outcome};
 use crate::stop::{self, Stop};
+use crate::watch::reloader::{self, Reloader};
 use crate::{saves, watch};
 
 pub const FRAME_SECONDS: f64 = 1.0 / 60.0;
@@ -46,6 +48,8 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     restore: Option<PathBuf>,
     #[command(flatten)]
+    pub debugging: Debugging,
+    #[command(flatten)]
     pub profiling: Profiling,
     /// Walk the class chain by name on every access and call (slow)
     #[arg(long)]
@@ -59,6 +63,9 @@ pub struct Run {
     /// It is only ever requested if there is a save or a profile to write.
     #[arg(skip)]
     pub stop: Stop,
+    /// Whether an editor has started it. Standard output then carries the protocol, and the editor is sent what is printed.
+    #[arg(skip)]
+    pub is_launched: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -73,14 +80,16 @@ enum GcStress {
 pub struct FrameLimiter(Instant);
 
 impl Run {
-    pub fn execute(self) -> Outcome {
+    pub fn execute(&self) -> Outcome {
+        self.debugging.listen()?;
         if self.watch {
-            return self.profiling.finish(watch::execute(&self), &self.saves());
+            return self.profiling.finish(watch::execute(self), &self.saves());
         }
         let mut vm = self.builder().build()?;
         let outcome = self.play(&mut vm).map_err(|failure| self.save_if_cut_short(&mut vm, failure));
         // What was printed comes before the error that followed it.
         let flushed = vm.flush_output();
+        self.debugging.take_back(&mut vm);
         self.profiling.keep(&mut vm);
         crate::leave_to_exit(vm);
         self.profiling.finish(outcome.and(flushed.map_err(Failure::from)), &self.saves())
@@ -115,8 +124,9 @@ impl Run {
 
     fn output(&self) -> Box<dyn Write + Send> {
         let output: Box<dyn Write + Send> = match self.save {
+            _ if self.is_launched => Box::new(io::sink()),
             Some(_) => Box::new(Output::new(self.stop.clone())),
-            None => Box::new(io::stdout()),
+            None => Box::new(crate::screen::Stdout),
         };
         if io::stdout().is_terminal() {
             output
@@ -136,6 +146,7 @@ impl Run {
         let checked = loaded.map_err(Failure::from).and_then(|loaded| self.check_outputs(vm).map(|()| loaded));
         // A run that never began has no profile to show.
         let loaded = checked.inspect_err(|_| drop(vm.stop_profiling()))?;
+        self.debugging.lend(vm)?;
         // Signals are caught from the time that there is something to lose. Until then they end the process at once,
         // which matters if it is waiting to read a file.
         if let Some(save) = &self.restore {
@@ -216,12 +227,18 @@ impl Run {
         self.begin(vm)?;
         vm.flush_output()?;
         let mut limiter = self.frames.is_none().then(FrameLimiter::new);
+        let mut reloader = Reloader::new();
         for _ in self.frame_numbers() {
             if !vm.has_work() {
                 break;
             }
             if let Some(limiter) = &mut limiter {
                 limiter.wait();
+            }
+            // Whoever is debugging can mend the code and go on.
+            if internal::is_debugged(vm) && self.file.is_file() && reloader.is_due(vm) {
+                let reloaded = reloader::reload_if_changed(vm);
+                reloader.show(vm, reloaded)?;
             }
             let errors = vm.step(self.dt());
             if !errors.is_empty() {

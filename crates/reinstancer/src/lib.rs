@@ -32,7 +32,9 @@ use std::sync::Arc;
 
 pub use apply::{Applied, Outcome, Prepared, prepare};
 use bpvm_bytecode::Program;
+use bpvm_vm::profiler::Activity;
 use bpvm_vm::{Error, Machine};
+pub use plan::statements::pair_statements;
 pub use plan::{
     Change, Edit, Names, Options, Plan, Relatives, ScopedName, Synonyms, pair, prelude_name, split_member,
     surviving_type,
@@ -47,8 +49,11 @@ pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -
 
 /// [`reload`], up to the point where script code would run.
 pub fn apply(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Applied, Error> {
+    let start = machine.begin_activity();
     let plan = plan_for(machine, program, options);
-    machine.with_room(|machine| prepare(machine, &plan, |prepared| prepared.apply()))
+    let applied = machine.with_room(|machine| prepare(machine, &plan, |prepared| prepared.apply()));
+    machine.end_activity(Activity::Loader, start);
+    applied
 }
 
 /// The report that [`reload`] would give now. Nothing changes.

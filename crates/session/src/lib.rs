@@ -13,6 +13,7 @@ mod queries;
 mod source_set;
 mod tasks;
 mod type_names;
+mod watching;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -25,13 +26,14 @@ use bpvm::{Context, Diagnostic, Error, ErrorKind, Result};
 use bpvm_bytecode::{Name, Program, SourceFile};
 use bpvm_compiler::modules::declared_name;
 use bpvm_compiler::prompt::{Agenda, as_global};
-use bpvm_compiler::{Compiler, FileCache, ParsedFile};
+use bpvm_compiler::{Compiler, FileCache, ParsedFile, ProgramInput};
 use bpvm_reinstancer::{Edit, Line, MissingGlobals, Options, Outcome, Report};
 use earlier::EarlierInputs;
 use hashbrown::{HashMap, HashSet};
 pub use queries::{disassemble_named, instances, parked, static_member};
 use source_set::{Assembly, Request, SourceSet};
 pub use tasks::describe_tasks;
+use watching::WatchedFiles;
 
 /// How many changes can be undone. Each keeps its sources.
 const UNDO_DEPTH: usize = 100;
@@ -44,6 +46,7 @@ pub struct Session {
     source_set: SourceSet,
     history: VecDeque<UndoStep>,
     inputs: u64,
+    watched: WatchedFiles,
     /// These two follow the values and not the source, so an undo leaves them as they are.
     earlier: EarlierInputs,
     kept_names: KeptNames,
@@ -265,7 +268,9 @@ impl Session {
         }
         compilation.diagnostics.retain(|it| it.span().is_some_and(|span| assembly.new_files.contains(&span.file)));
         let warnings = internal::diagnostics(compilation.diagnostics, sources);
-        Ok(Compiled { source_set, kept_names, program: Arc::new(compilation.program), agenda, warnings })
+        let program = Arc::new(compilation.program);
+        internal::note_program_input(cx, &program, ProgramInput::new(assembly.files.clone(), Some(assembly.prompt())));
+        Ok(Compiled { source_set, kept_names, program, agenda, warnings })
     }
 
     fn request<'r>(&'r self, cx: &'r Context, input: Arc<ParsedFile>, up_to_date: &'r HashSet<Name>) -> Request<'r> {

@@ -1,20 +1,23 @@
 //! `bps run --watch`: the frame loop that reloads. A script's mistake never ends it, since the next save may mend it.
 
 mod overruns;
+#[cfg_attr(unix, path = "prompt/mod.rs")]
+#[cfg_attr(not(unix), path = "no_prompt.rs")]
+mod prompt;
+pub mod reloader;
 mod watchdog;
 
 use std::thread;
-use std::time::{Duration, Instant};
 
 use bpvm::{Error, ErrorKind, Vm, internal};
+use bpvm_session::Notice;
 use overruns::Overruns;
+use prompt::Prompt;
+use reloader::{POLL_INTERVAL, Reloader};
 use watchdog::Watchdog;
 
 use crate::report::{self, Failure, Outcome};
 use crate::run::{FrameLimiter, Run};
-
-/// The time between two looks at the files. Two in a row must agree, so a save of several files is one reload.
-const POLL_INTERVAL: Duration = Duration::from_millis(60);
 
 pub fn execute(run: &Run) -> Outcome {
     // A pipe gives its text once, and every look after that would block or find an empty program.
@@ -23,15 +26,17 @@ pub fn execute(run: &Run) -> Outcome {
     }
     let mut vm = start(run)?;
     let outcome = play(run, &mut vm);
+    run.debugging.take_back(&mut vm);
     run.profiling.keep(&mut vm);
     outcome
 }
 
 fn play(run: &Run, vm: &mut Vm) -> Outcome {
-    let mut overruns = Overruns::default();
-    let (mut limiter, mut last_poll) = (FrameLimiter::new(), Instant::now());
+    let (mut limiter, mut reloader) = (FrameLimiter::new(), Reloader::new());
     internal::pause_failing_actors(vm);
-    let watchdog = Watchdog::new(vm.interrupt_handle());
+    let watchdog = Watchdog::new(vm.interrupt_handle(), run.debugging.stop_signal());
+    let mut prompt = Prompt::open(vm, &run.stop)?;
+    let mut overruns = Overruns::default();
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
     for _ in run.frame_numbers() {
@@ -39,22 +44,15 @@ fn play(run: &Run, vm: &mut Vm) -> Outcome {
             break;
         }
         limiter.wait();
-        if last_poll.elapsed() >= POLL_INTERVAL {
-            let reloaded = watchdog.guard(|| vm.reload_if_changed());
-            last_poll = Instant::now();
-            vm.flush_output()?;
-            match reloaded {
-                Ok(None) => {}
-                Ok(Some(reloaded)) => {
-                    let (changes, errors) = internal::report_parts(reloaded);
-                    report::warn(vm.warnings());
-                    report::changes(if changes.is_empty() { "reloaded: no changes" } else { "reloaded" });
-                    report::changes(&changes.to_string());
-                    has_failed = !errors.is_empty();
-                    show_and_continue(errors, "the reload stands")?;
-                }
-                Err(error) => show_and_continue(vec![error], "not reloaded: the old code keeps running")?,
+        if let Some(prompt) = &mut prompt {
+            prompt.serve(vm, &watchdog)?;
+            if prompt.has_quit() {
+                break;
             }
+        }
+        if reloader.is_due(vm) {
+            let reloaded = watchdog.guard(|| reload_if_changed(vm, prompt.as_mut()));
+            has_failed = reloader.show(vm, reloaded)?.unwrap_or(has_failed);
         }
         let paused = internal::paused_actors(vm);
         let errors = watchdog.guard(|| vm.step(run.dt()));
@@ -68,6 +66,7 @@ fn play(run: &Run, vm: &mut Vm) -> Outcome {
         };
         show_and_continue(errors, consequence)?;
     }
+    drop(prompt);
     run.finish(vm)?;
     if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
 }
@@ -84,15 +83,29 @@ fn start(run: &Run) -> Result<Vm, Failure> {
             Err(Failure::Errors(errors)) if !(is_first_try && errors[0].kind() == ErrorKind::Unreadable) => {
                 show_and_continue(errors, "not started: waiting for a save")?;
             }
-            Err(failure) => return Err(failure),
+            Err(failure) => {
+                run.debugging.take_back(&mut vm);
+                return Err(failure);
+            }
         }
         is_first_try = false;
+        run.debugging.lend(&mut vm)?;
         while !internal::poll_files(&mut vm) {
             if run.stop.is_requested() {
                 return Err(Failure::Reported(report::FAILED));
             }
+            vm.serve_debugger();
             thread::sleep(POLL_INTERVAL);
         }
+        run.debugging.take_back(&mut vm);
+    }
+}
+
+/// If there is a prompt, what was typed there is part of the program too.
+fn reload_if_changed(vm: &mut Vm, prompt: Option<&mut Prompt>) -> bpvm::Result<Option<Notice>> {
+    match prompt {
+        Some(prompt) => prompt.reload_if_changed(vm),
+        None => reloader::reload_if_changed(vm),
     }
 }
 

@@ -23,6 +23,7 @@ impl Machine {
     #[inline(never)]
     pub(crate) fn give_plain_turns(&mut self, round: &mut Round, method: Selector, dt: f64) -> Result<(), Error> {
         let (frame, members) = (self.stack.next_frame(ARGUMENT_WORDS)?, self.world.list(&self.heap).word());
+        self.check_entry()?;
         let outer = self.stack.stop;
         let give_all = |machine: &mut Self| {
             // The caller has taken the first member, so that a failure to begin is that member's. The loop takes it again.

@@ -114,8 +114,9 @@ impl Linked {
         let sources = &schema.program().sources;
         let charged_to = |position: usize| {
             let site = self.site_at(position);
-            let line =
-                self.source(schema, site, |source| source.span).map(|span| sources[span.file].line_of(span.start));
+            // The prelude's lines have no rows.
+            let span = self.source(schema, site, |source| source.span).filter(|span| !span.file.is_prelude());
+            let line = span.map(|span| sources[span.file].line_of(span.start));
             (site.scope, line, self.library_call_at(schema, position))
         };
         let rows: Vec<_> = (0..self.ops.len()).map(charged_to).collect();

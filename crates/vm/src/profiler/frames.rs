@@ -69,6 +69,12 @@ impl Frames {
         self.part_began_at = Some(now);
     }
 
+    /// Forgets what the running part, if there is one, has taken so far.
+    pub fn restart_part(&mut self, now: Duration) {
+        self.part = Frame::default();
+        self.part_began_at = self.part_began_at.map(|_| now);
+    }
+
     pub fn add_sampled(&mut self, culprit: Culprit, time: Duration) {
         if self.part_began_at.is_some() {
             add_to(&mut self.part.sampled, culprit, time);

@@ -206,6 +206,14 @@ impl Machine {
         }
     }
 
+    /// A debugger has kept the script waiting, which is no cost of the script's.
+    pub(crate) fn leave_stop_out_of_profile(&mut self) {
+        if let Some(profiler) = &mut self.profiling.profiler {
+            self.profiling.signal.take_time();
+            profiler.frames.restart_part(profiler.clock.now());
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn is_signal_raised(&self) -> bool {
         self.profiling.signal.is_raised()
@@ -227,20 +235,11 @@ impl Machine {
     #[cold]
     #[inline(never)]
     fn take_samples(&mut self) {
-        let Self {
-            profiling: Profiling { signal, bytes_due, profiler: Some(profiler), .. },
-            stack,
-            code,
-            heap,
-            world,
-            ..
-        } = self
-        else {
-            return;
-        };
+        let Self { profiling, stack, code, heap, world, debugging, .. } = self;
+        let Profiling { signal, bytes_due, profiler: Some(profiler), .. } = profiling else { return };
         let (schema, innermost) = (heap.schema(), stack.instructions().next());
-        // Outside scripts and frames it is the host that has been running.
-        let is_hosts = innermost.is_none() && !world.is_in_frame;
+        // Outside scripts and frames it is the host that has been running. What a debugger evaluates is left out too.
+        let is_hosts = innermost.is_none() && !world.is_in_frame || debugging.is_observer_busy;
 
         let bytes = profiler.allocations.take(heap.bytes_allocated());
         *bytes_due = profiler.allocations.due();
