@@ -63,8 +63,9 @@ fn the_extension_chooses_the_kind_of_file_in_any_case() {
 
 #[test]
 fn a_file_that_cannot_be_used_is_refused_before_the_run() {
-    let sandbox = Sandbox::with_program("import \"part.json\"; fn main() { print(1); }");
-    sandbox.write("part.json", "// A script with an odd name.");
+    let sandbox = Sandbox::with_program("import \"part.bps\"; fn main() { print(1); }");
+    sandbox.write("part.bps", "// A part.");
+    std::fs::hard_link(sandbox.path().join("part.bps"), sandbox.path().join("part.json")).unwrap();
     sandbox.write("folder.svg/file", "");
     std::fs::hard_link(sandbox.path().join(PROGRAM), sandbox.path().join("linked.svg")).unwrap();
     sandbox.bps(&["run", PROGRAM, "--save", "old.json"]).success();

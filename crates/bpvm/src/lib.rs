@@ -209,6 +209,10 @@ struct Guide;
 #[doc = include_str!("../../../docs/host-types.md")]
 struct HostTypes;
 
+#[cfg(all(doctest, feature = "profiler"))]
+#[doc = include_str!("../../../docs/profiler.md")]
+struct Profiler;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/saves.md")]
 struct Saves;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use inferno::flamegraph::color::{Color, PaletteMap};
+use inferno::flamegraph::color::{Color, PaletteMap, StrokeColor};
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
 
 use super::text::{MORE_CALLS, label};
@@ -55,6 +55,8 @@ impl Profile {
         options.count_name = "µs".into();
         options.deterministic = true;
         options.palette_map = Some(&mut colors);
+        // Neighbours may have the same colour.
+        options.stroke_color = StrokeColor::Color(Color { r: 255, g: 255, b: 255 });
         options.text_truncate_direction = TextTruncateDirection::Right;
         // The stacks are in order already. A chart is drawn in the order that it is given, from the last line to the first.
         options.flame_chart = true;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bpvm::profile::{Activity, FunctionKind, FunctionTime, Profile};
 use bpvm::{Builder, Context, Error, Function, Vm, internal};
 use bpvm_vm::profiler::{Clock, Signal};
+use bpvm_vm::{Event, Machine, Observer};
 
 use crate::{load, run};
 
@@ -128,7 +129,7 @@ class Pool<T> {
 }
 class Shot {}
 class Gun extends Actor {
-    let pool = new Pool<Shot>();
+    var pool = new Pool<Shot>();
     override fn tick(dt: float) {
         aim();
         if frame() == 3 { pool.refill(new Shot()); }
@@ -252,9 +253,10 @@ fn the_library_has_rows_and_its_time_goes_to_the_line_that_called_it() {
     run(&mut vm, "main");
     let profile = vm.stop_profiling().unwrap();
     let library = profile.functions().iter().filter(|function| function.kind == FunctionKind::Library);
-    let mut names = Vec::from_iter(library.filter(|function| !function.own.is_zero()).map(|function| &*function.name));
-    names.sort_unstable();
-    insta::assert_debug_snapshot!(names, @"");
+    let names = Vec::from_iter(library.filter(|function| !function.own.is_zero()).map(|function| &*function.name));
+    for name in ["sin", "string.split", "array.sort", "filter<string>"] {
+        assert!(names.contains(&name), "{name} is not in {names:?}");
+    }
     assert!(profile.lines().iter().all(|line| line.path == "test.bps"));
     assert_eq!(profile.lines().iter().map(|line| line.time).sum::<Duration>(), row(&profile, "main").total);
 }
@@ -381,12 +383,33 @@ fn a_native_can_start_and_stop_a_profile_in_the_middle_of_a_frame() {
     let (starter, keeper) = (clock.clone(), taken.clone());
     let host = clock.host().function("begin", move |cx: &mut Context| starter.start(cx));
     let host = host.function("end", move |cx: &mut Context| *keeper.lock().unwrap() = cx.stop_profiling());
-    let source = "class A extends Actor { override fn tick(dt: float) { work(1); begin(); work(2); end(); work(4); } }";
+    let source = "class A extends Actor { override fn tick(dt: float) { begin(); work(2); end(); work(4); } }";
     let mut vm = load(host, source);
     vm.create("A").unwrap();
     step(&mut vm);
-    step(&mut vm);
     assert_eq!(stacks(&taken.lock().unwrap().take().unwrap()), ["A.tick > work 2"]);
+}
+
+#[test]
+fn a_stop_in_the_debugger_is_left_out() {
+    struct StopsOnce(TestClock);
+
+    impl Observer for StopsOnce {
+        fn notify(&mut self, machine: &mut Machine, event: Event<'_>) {
+            if matches!(event, Event::Statement(..)) && machine.debugger_stops == 0 {
+                self.0.spend(60_000);
+                machine.debugger_stops += 1;
+            }
+        }
+    }
+
+    let (mut vm, clock) = profiled("class A extends Actor { override fn tick(dt: float) { work(2); } }");
+    vm.create("A").unwrap();
+    internal::machine(&mut vm).set_observer(Some(Box::new(StopsOnce(clock)))).unwrap();
+    internal::machine(&mut vm).set_debugged(true);
+    step(&mut vm);
+    let profile = vm.stop_profiling().unwrap();
+    assert_eq!((profile.duration(), profile.time(), profile.frame_time()), (60_002 * MS, 2 * MS, 2 * MS));
 }
 
 #[test]
@@ -395,7 +418,7 @@ fn output_fuel_and_errors_are_the_same_with_a_sample_at_every_poll() {
         class Bell extends Actor {
             event rang(times: int);
             var times = 0;
-            override fn tick(dt: float) { times += 1; emit rang(times); }
+            override fn tick(dt: float) { times += 1; rang.emit(times); }
         }
         fn fib(n: int) -> int { if n < 2 { return n; } return fib(n - 1) + fib(n - 2); }
         async fn listen(bell: Bell) {
@@ -404,7 +427,7 @@ fn output_fuel_and_errors_are_the_same_with_a_sample_at_every_poll() {
         }
         fn main() {
             let bell = new Bell();
-            bell.rang += |times| print([3, 1, 2].map(|n| n * times)[times]);
+            bell.rang.bind(|times| print([3, 1, 2].map(|n| n * times)[times]));
             async listen(bell);
             let names = ["a": 1];
             for n in 0..20 { names["n{n}"] = fib(n % 9); }

@@ -242,17 +242,23 @@ impl Machine {
     /// `frame` is the stack's next, and holds the callee's arguments.
     #[inline(always)]
     pub(super) unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
-        self.check_entry()?;
         // SAFETY: the caller's promise.
-        unsafe { self.enter_checked(callee, frame) }
+        unsafe { self.enter_checking::<true>(callee, frame) }
     }
 
-    /// [`Machine::enter`], for a caller that has seen to [`Machine::check_entry`].
+    /// [`Machine::enter`], where `CHECKS` may be false if [`Machine::must_check_entry`] is.
     ///
     /// # Safety
     /// As for `enter`.
     #[inline(always)]
-    pub(super) unsafe fn enter_checked(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
+    pub(super) unsafe fn enter_checking<const CHECKS: bool>(
+        &mut self,
+        callee: &Linked,
+        frame: Frame,
+    ) -> Result<(), Error> {
+        if CHECKS {
+            self.check_entry()?;
+        }
         // SAFETY: the caller's promise, and the frame has its header by the time that this runs.
         let call = |machine: &mut Self| unsafe {
             machine.meter.burn()?;
@@ -271,7 +277,7 @@ impl Machine {
 
     /// Comes before each call from Rust. It checks the limit on their nesting, and polls the profiler.
     #[inline(always)]
-    pub(crate) fn check_entry(&mut self) -> Result<(), Error> {
+    pub(super) fn check_entry(&mut self) -> Result<(), Error> {
         if self.must_check_entry() {
             std::hint::cold_path();
             if self.stack.nesting > NATIVE_CALL_DEPTH {

@@ -70,10 +70,7 @@ impl<const N: usize> Predicate<N> {
                 }
                 next = next.add(words);
             }
-            if CHECKS {
-                machine.check_entry()?;
-            }
-            machine.enter_checked(callee, frame)?;
+            machine.enter_checking::<CHECKS>(callee, frame)?;
             Ok(frame.at(HEADER).read() != 0)
         }
     }
