@@ -37,7 +37,7 @@ use clap::Parser;
 #[command(name = "bps", version, defer = true)]
 enum Command {
     /// Run a program: `main`, then frames until no actor is left
-    Run(run::Run),
+    Run(Box<run::Run>),
     /// Type declarations and statements into a running program
     Repl(repl::Repl),
     /// Report every error and warning without running
