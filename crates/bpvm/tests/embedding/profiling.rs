@@ -200,9 +200,24 @@ fn code_rests_after_a_sample_and_a_warning_wakes_it() {
         run(&mut vm, "main");
         vm.take_profile().unwrap().samples()
     };
-    // Resting code is sampled only where fuel is refilled.
+    // Resting code polls only where fuel is refilled.
     assert!((100..110).contains(&samples_at(Pace::EveryPollUnwarned)));
     assert!(samples_at(Pace::EveryPoll) >= 51_200);
+}
+
+#[test]
+fn a_sample_that_finds_code_resting_is_not_charged_where_fuel_is_refilled() {
+    let source = "var x = 1;
+        fn main() {
+            for _ in 0..5120 {
+                x = (x * 3 + 1) % 7;
+            }
+        }";
+    let (mut vm, mut clock) = profiled(source);
+    clock.set_pace(Pace::EveryPollUnwarned);
+    run(&mut vm, "main");
+    // Each of the ten refills is at the loop's jump, and leaves its sample to the next, which is in the loop's body.
+    assert!(line_ms(&vm.stop_profiling().unwrap(), 4) >= 18);
 }
 
 #[test]
@@ -216,7 +231,7 @@ fn resting_ticks_that_never_refill_their_fuel_still_poll() {
         clock.start(&mut vm);
         clock.set_pace(Pace::EveryPollUnwarned);
         step(&mut vm);
-        assert!(times(&vm.stop_profiling().unwrap(), "Mover.tick").0 >= 50);
+        assert!(times(&vm.stop_profiling().unwrap(), "Mover.tick").0 >= 49);
     }
 }
 

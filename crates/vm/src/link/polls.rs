@@ -81,6 +81,10 @@ impl Linked {
         sites.map(|site| (self.scopes[site.scope as usize].function, self.source(schema, site, |source| source.span)))
     }
 
+    pub fn calls_rust_at(&self, position: usize) -> bool {
+        matches!(self.ops[position].get().op, Op::Runtime { .. })
+    }
+
     /// The function of the library that an instruction calls. Those that take only a few instructions, such as `len`, do not count.
     pub fn library_call_at(&self, schema: &Schema, position: usize) -> Option<Builtin> {
         match (self.ops[position].get().op, self.instr(schema, self.site_at(position))) {

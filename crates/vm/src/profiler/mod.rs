@@ -53,6 +53,10 @@ pub(crate) struct Profiling {
 struct Profiler {
     clock: Box<dyn Clock>,
     resting: RestingCode,
+    is_resting: bool,
+    /// The time of samples that came while code was resting, as when the system had paused the thread through the warning. Such a
+    /// sample is seen far from where it fell. So the code stays awake, and the next sample in a script stands for it too.
+    postponed: Duration,
     allocations: AllocationSampler,
     began_at: Duration,
     samples: Samples,
@@ -108,8 +112,9 @@ impl Machine {
     pub fn start_profiling_with(&mut self, signal: Arc<Signal>, clock: Box<dyn Clock>) {
         let allocations = AllocationSampler::new(self.heap.bytes_allocated());
         let (bytes_due, began_at) = (allocations.due(), clock.now());
-        let (resting, samples, frames, timed) = Default::default();
-        let profiler = Profiler { clock, resting, allocations, began_at, samples, frames, timed };
+        let (resting, is_resting, postponed, samples, frames, timed) = Default::default();
+        let profiler =
+            Profiler { clock, resting, is_resting, postponed, allocations, began_at, samples, frames, timed };
         self.profiling = Profiling { signal, bytes_due, nesting_to_check: 0, profiler: Some(Box::new(profiler)) };
         for linked in self.code.all() {
             linked.set_polling(Polling::Awake, self.heap.schema());
@@ -249,16 +254,22 @@ impl Machine {
 
         let (time, is_warned) = signal.take();
         if !time.is_zero() && !is_hosts {
-            let culprit = profiler.samples.add_time(stack.instructions(), code, schema, time);
-            profiler.frames.add_sampled(culprit, time);
+            let is_in_script = innermost.map(|it| code.locate(it)).is_some_and(|(code, at)| !code.calls_rust_at(at));
+            if is_in_script && profiler.is_resting {
+                profiler.postponed += time;
+            } else {
+                let time = if is_in_script { time + std::mem::take(&mut profiler.postponed) } else { time };
+                let culprit = profiler.samples.add_time(stack.instructions(), code, schema, time);
+                profiler.frames.add_sampled(culprit, time);
+            }
             if let Some(instruction) = innermost {
                 profiler.resting.add(code, schema, instruction);
             }
         }
-        if is_warned {
-            profiler.resting.set_polling(Polling::Awake, code, schema);
-        } else if !time.is_zero() {
-            profiler.resting.set_polling(Polling::Resting, code, schema);
+        if is_warned || !time.is_zero() {
+            profiler.is_resting = !is_warned && profiler.postponed.is_zero();
+            let level = if profiler.is_resting { Polling::Resting } else { Polling::Awake };
+            profiler.resting.set_polling(level, code, schema);
         }
         profiler.clock.note_poll();
     }
