@@ -94,7 +94,9 @@ fn a_closed_pipe_ends_the_run_after_its_frame() {
         let sandbox = Sandbox::with_program(COUNTER);
         let mut run = Piped::start(&sandbox, "", flags);
         run.close_pipe();
-        assert_eq!((run.status(), sandbox.read("errors").as_str()), (Some(0), ""));
+        assert_eq!(run.status(), Some(0));
+        // Under `--watch`, a frame that waits for the pipe may overrun.
+        assert_eq!(sandbox.read("errors").lines().find(|line| !line.starts_with("overrun: ")), None);
         assert_saved_between_frames(&sandbox);
     }
 }
