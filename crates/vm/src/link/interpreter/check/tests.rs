@@ -66,6 +66,7 @@ impl Example {
             scopes: Vec::new(),
             references: self.mapped.iter().map(|&register| LiveReference { register, first: 0, last: 99 }).collect(),
             callees: Default::default(),
+            polls: Default::default(),
             _held: Default::default(),
         };
         let word = |group| Word { group, ty: if group == OBJECT { WordType::Reference } else { WordType::Int } };
