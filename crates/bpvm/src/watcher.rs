@@ -125,7 +125,7 @@ mod tests {
 
     fn watcher() -> Watcher {
         let files = [MAIN, PART].map(|(path, text)| (path.into(), Some(text.into()))).into();
-        Watcher { compiled: Watched { roots: vec![MAIN.0.into()], files, ..Watched::default() }, edit: None }
+        Watcher { compiled: Watched { roots: vec![MAIN.0.into()], files, ..Watched::default() }, ..Watcher::default() }
     }
 
     /// Whether a poll at this time finds a save on a disk that holds these files.
