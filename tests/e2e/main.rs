@@ -17,6 +17,7 @@ mod listings;
 mod live;
 mod lsp;
 mod manual;
+mod profile;
 #[cfg(unix)]
 mod prompt;
 #[cfg(unix)]

@@ -86,6 +86,8 @@ mod limits;
 mod load;
 mod loader;
 mod native;
+#[cfg(feature = "profiler")]
+pub mod profile;
 mod program_inputs;
 mod promise;
 mod reader;
@@ -206,6 +208,10 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/host-types.md")]
 struct HostTypes;
+
+#[cfg(all(doctest, feature = "profiler"))]
+#[doc = include_str!("../../../docs/profiler.md")]
+struct Profiler;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/saves.md")]

@@ -2,6 +2,7 @@
 
 use bpvm::internal::{self, Reader, TakenSources, Texts, Watched, Watcher};
 use bpvm::{Context, FileLoader, Result};
+use bpvm_vm::profiler::Activity;
 use hashbrown::HashSet;
 
 use crate::source_set::SourceSet;
@@ -35,10 +36,12 @@ impl Session {
         let Some(texts) = self.watched.watcher.poll_after_stops(&mut FileLoader::new(), cx.debugger_stops()) else {
             return Ok(None);
         };
+        let start = internal::machine(cx).begin_activity();
         let mut source_set = self.source_set.clone();
         source_set.replace_texts(self.watch(texts));
-        let compiled = self.compile(cx, source_set, "", 1)?;
-        self.change(cx, compiled, true).map(Some)
+        let compiled = self.compile(cx, source_set, "", 1);
+        internal::machine(cx).end_activity(Activity::Compiler, start);
+        self.change(cx, compiled?, true).map(Some)
     }
 
     /// Watches the files that a program with these texts reads, missing ones too, and gives the texts of all that are there.

@@ -47,7 +47,7 @@ pub enum Event<'e> {
 pub(crate) struct Debugging {
     /// It is taken out while it is being told of something.
     observer: Option<Box<dyn Observer>>,
-    is_observer_busy: bool,
+    pub is_observer_busy: bool,
     is_on: bool,
     /// For the frames that continue a waiting call, outermost first, which call that is.
     resumed: Vec<(CallId, u32)>,
@@ -147,7 +147,11 @@ impl Machine {
     pub(crate) fn observe(&mut self, event: Event<'_>) {
         if let Some(mut observer) = self.debugging.observer.take() {
             self.debugging.is_observer_busy = true;
+            let stops = self.debugger_stops;
             observer.notify(self, event);
+            if self.debugger_stops != stops {
+                self.leave_stop_out_of_profile();
+            }
             self.debugging.is_observer_busy = false;
             self.debugging.observer = Some(observer);
         }

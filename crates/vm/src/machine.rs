@@ -14,6 +14,7 @@ use crate::debugging::Debugging;
 use crate::exec::stack::Stack;
 use crate::link::CodeCache;
 use crate::meter::Meter;
+use crate::profiler::Profiling;
 use crate::turn_fuel::TurnFuel;
 use crate::{Error, ErrorKind, Interrupt, NativeFunction, ReloadWork, Target, World};
 
@@ -59,6 +60,7 @@ pub struct Machine {
     pub(crate) stack: Stack,
     pub(crate) meter: Meter,
     pub(crate) turn_fuel: TurnFuel,
+    pub(crate) profiling: Profiling,
     pub(crate) code: CodeCache,
     pub(crate) config: Config,
     pub(crate) functions: NativeFunctions,
@@ -137,6 +139,7 @@ impl Machine {
             heap,
             meter: Meter::default(),
             turn_fuel: TurnFuel::default(),
+            profiling: Profiling::default(),
             config,
             functions,
         };

@@ -1,6 +1,7 @@
 //! `bps run --watch`: the frame loop that reloads. A script's mistake never ends it, since the next save may mend it.
 
 mod failures;
+mod overruns;
 #[cfg_attr(unix, path = "prompt/mod.rs")]
 #[cfg_attr(not(unix), path = "no_prompt.rs")]
 mod prompt;
@@ -11,6 +12,7 @@ use std::thread;
 
 use bpvm::{Error, ErrorKind, Vm, internal};
 use bpvm_session::Notice;
+use overruns::Overruns;
 use prompt::Prompt;
 use reloader::{POLL_INTERVAL, Reloader};
 use watchdog::Watchdog;
@@ -26,6 +28,7 @@ pub fn execute(run: &Run) -> Outcome {
     let mut vm = start(run)?;
     let outcome = play(run, &mut vm);
     run.debugging.take_back(&mut vm);
+    run.profiling.keep(&mut vm);
     outcome
 }
 
@@ -34,6 +37,7 @@ fn play(run: &Run, vm: &mut Vm) -> Outcome {
     let watchdog = Watchdog::new(vm.interrupt_handle(), run.debugging.stop_signal());
     let mut prompt = Prompt::open(vm, &run.stop)?;
     let mut repeats = failures::Repeats::default();
+    let mut overruns = Overruns::default();
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
     for _ in run.frame_numbers() {
@@ -53,6 +57,7 @@ fn play(run: &Run, vm: &mut Vm) -> Outcome {
         }
         let mut errors = watchdog.guard(|| vm.step(run.dt()));
         vm.flush_output()?;
+        overruns.check(vm);
         has_failed |= !errors.is_empty();
         repeats.remove_from(&mut errors, vm);
         let consequences = failures::consequences(&errors);
@@ -68,7 +73,7 @@ fn start(run: &Run) -> Result<Vm, Failure> {
     let mut is_first_try = true;
     loop {
         let mut vm = run.builder().pause_on_error(true).build()?;
-        let started = run.begin(&mut vm);
+        let started = run.begin(&mut vm).inspect_err(|_| run.profiling.keep(&mut vm));
         vm.flush_output()?;
         match started.map_err(|failure| run.save_if_cut_short(&mut vm, failure)) {
             Ok(()) => return Ok(vm),

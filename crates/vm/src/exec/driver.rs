@@ -47,13 +47,29 @@ impl Machine {
         let pause = std::mem::take(&mut self.stack.pause);
         // SAFETY: the caller's promise.
         let error = unsafe {
-            match self.serve(pause, at) {
+            match self.serve_and_poll(pause, at) {
                 Ok(next) => return Ok(next),
                 Err(trap) => self.explain(trap),
             }
         };
         // SAFETY: the stack still records the instruction, which has failed.
         Err(unsafe { self.show_failure(error) })
+    }
+
+    /// # Safety
+    /// As for [`Machine::serve`].
+    #[inline(always)]
+    unsafe fn serve_and_poll(&mut self, pause: Pause, at: PcAndFrame) -> Result<PcAndFrame, Trap> {
+        // After this pause the stack records an instruction that has not run yet, which must not be charged.
+        if let Pause::Continue = pause {
+            return Ok(at);
+        }
+        // SAFETY: the caller's promise.
+        let served = unsafe { self.serve(pause, at) };
+        if self.is_profiling() {
+            self.poll_profiler();
+        }
+        served
     }
 
     /// # Safety
@@ -65,6 +81,7 @@ impl Machine {
             match pause {
                 Pause::Continue | Pause::Exit => Ok((pc, frame)),
                 Pause::Refill(distance) => Ok(self.meter.refill().map(|()| (pc.byte_offset(distance), frame))?),
+                Pause::Poll(next, frame) => Ok((next.pointer(), frame)),
                 Pause::Runtime => self.serve_runtime_call(pc, frame),
                 Pause::Allocate => self.allocate(pc, frame),
                 Pause::Change => self.serve_change(pc, frame),

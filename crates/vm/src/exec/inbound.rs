@@ -261,6 +261,23 @@ impl Machine {
     /// `frame` is the stack's next, and holds the callee's arguments.
     #[inline(always)]
     pub(super) unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.enter_checking::<true>(callee, frame) }
+    }
+
+    /// [`Machine::enter`], where `CHECKS` may be false if [`Machine::must_check_entry`] is.
+    ///
+    /// # Safety
+    /// As for `enter`.
+    #[inline(always)]
+    pub(super) unsafe fn enter_checking<const CHECKS: bool>(
+        &mut self,
+        callee: &Linked,
+        frame: Frame,
+    ) -> Result<(), Error> {
+        if CHECKS {
+            self.check_entry()?;
+        }
         // SAFETY: the caller's promise, and the frame has its header by the time that this runs.
         let call = |machine: &mut Self| unsafe {
             machine.meter.burn()?;
@@ -271,7 +288,28 @@ impl Machine {
         unsafe { self.run_in(frame, call) }
     }
 
+    /// Whether [`Machine::check_entry`] has anything to do.
+    #[inline(always)]
+    pub(crate) fn must_check_entry(&self) -> bool {
+        self.stack.nesting >= self.profiling.nesting_to_check
+    }
+
+    /// Comes before each call from Rust. It checks the limit on their nesting, and polls the profiler.
+    #[inline(always)]
+    pub(super) fn check_entry(&mut self) -> Result<(), Error> {
+        if self.must_check_entry() {
+            std::hint::cold_path();
+            if self.stack.nesting > NATIVE_CALL_DEPTH {
+                let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");
+                return Err(Error::new(ErrorKind::Depth, limit));
+            }
+            self.poll_profiler();
+        }
+        Ok(())
+    }
+
     /// Makes a frame that of a call from Rust while `run` runs, and puts the stack back as it was whatever happens.
+    /// [`Machine::check_entry`] must come first.
     ///
     /// # Safety
     /// `frame` is the stack's next, and `run` starts script only in that frame.
@@ -281,10 +319,6 @@ impl Machine {
         frame: Frame,
         run: impl FnOnce(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        if self.stack.nesting > NATIVE_CALL_DEPTH {
-            let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");
-            return Err(Error::new(ErrorKind::Depth, limit));
-        }
         // SAFETY: the caller's promise.
         let outer = unsafe { self.stack.push_entry(frame) }?;
         // Rust code runs only at recorded stops, so a panic leaves every frame as mapped.

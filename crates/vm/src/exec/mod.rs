@@ -41,6 +41,7 @@ mod instructions;
 pub mod outbound;
 mod pairs;
 mod pausing;
+mod polling;
 pub mod predicate;
 mod recovery;
 pub(crate) mod registers;
@@ -51,5 +52,5 @@ mod trap;
 mod turns;
 
 pub use cpu::{Handler, IS_THREADED};
-pub use instructions::{Op, handler_for};
+pub use instructions::{Op, handler_for, polling_handler_for};
 pub use pairs::handler_for_pair;

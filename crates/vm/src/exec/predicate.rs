@@ -47,9 +47,9 @@ impl<const N: usize> Predicate<N> {
         })
     }
 
-    /// Calls the function on the elements at these positions.
+    /// Calls the function on the elements at these positions. `CHECKS` may be false if [`Machine::must_check_entry`] is.
     #[inline]
-    pub fn holds(&self, machine: &mut Machine, positions: [usize; N]) -> Result<bool, Error> {
+    pub fn holds<const CHECKS: bool>(&self, machine: &mut Machine, positions: [usize; N]) -> Result<bool, Error> {
         // SAFETY: the copy is rooted, the positions are checked, and the function takes `N` of its elements and gives a
         // `bool`. The frame has room for them.
         unsafe {
@@ -70,7 +70,7 @@ impl<const N: usize> Predicate<N> {
                 }
                 next = next.add(words);
             }
-            machine.enter(callee, frame)?;
+            machine.enter_checking::<CHECKS>(callee, frame)?;
             Ok(frame.at(HEADER).read() != 0)
         }
     }
