@@ -4,6 +4,7 @@
 //! is a module with an entry in [`SUITES`]: it names its benchmarks and turns a choice of them into a table.
 
 mod collector;
+mod debugger_cost;
 mod editor;
 mod edits;
 mod error;
@@ -56,6 +57,7 @@ const SUITES: &[Suite] = &[
     reload_growth::SUITE,
     saves::SUITE,
     saves::MEMORY_SUITE,
+    debugger_cost::SUITE,
     profile_cost::SUITE,
     profile_shares::SUITE,
 ];

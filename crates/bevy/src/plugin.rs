@@ -116,6 +116,7 @@ impl ScriptPlugin {
             // Every source comes from the asset server, so the VM itself reads no file.
             .loader(|_: &str| Err(std::io::ErrorKind::NotFound.into()))
             .fuel_per_turn(self.fuel)
+            .pause_on_error(true)
             .on_print_at(|text, at| tracing::info!(target: "script", "{}:{}: {text}", at.file, at.line));
         for define in [entity::define, behavior::define, assets::define, input::define, save::define] {
             builder = define(builder);

@@ -1,10 +1,11 @@
-//! An editor that attaches to a game.
+//! Seeing inside a game: an editor that attaches, a profile, and a task that is mended.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::thread;
 use std::time::Duration;
 
+use bevy_bpvm::with_scripts;
 use bpvm::Debugger;
 use serde_json::{Value, json};
 
@@ -86,4 +87,39 @@ fn an_editor_stops_a_behaviour_and_its_fix_runs_in_the_next_tick() {
     game.frames(2);
     assert!(game.get::<i64>(walker, "steps") > 300);
     assert_eq!(game.translation(walker).x, 7.0);
+}
+
+#[test]
+fn a_profile_has_the_frames_and_what_their_scripts_allocate() {
+    let mut game = Game::new(plugin(), &SCRIPT.replace("steps += 1;", r#"steps += "x".repeat(1000).len();"#));
+    game.spawn("Walker");
+    with_scripts(game.world(), |cx| cx.start_profiling()).unwrap();
+    game.frames(5);
+    let profile = with_scripts(game.world(), |cx| Ok(cx.stop_profiling())).unwrap().unwrap();
+    let repeat = profile.functions().iter().find(|function| function.name == "repeat").unwrap();
+    assert!((5000..6000).contains(&repeat.allocated), "{profile}");
+    assert_eq!(profile.slowest_frames().len(), 5);
+}
+
+#[test]
+fn a_task_that_fails_goes_on_from_there_once_it_is_mended() {
+    let script = "class Quest extends Behavior {
+        var log = \"\";
+        override fn begin_play() { async run(); }
+        async fn run() {
+            defer { log += \"d\"; }
+            log += \"a\";
+            await next_frame();
+            log += [\"b\"][1];
+        }
+    }";
+    let mut game = Game::new(plugin(), script);
+    let quest = game.spawn("Quest");
+    game.frames(4);
+    game.errors(&["out of range"]);
+    assert_eq!(game.get::<String>(quest, "log"), "a");
+    game.write("main.bps", &script.replace("[1]", "[0]"));
+    game.reload();
+    game.frames(1);
+    assert_eq!(game.get::<String>(quest, "log"), "abd");
 }
