@@ -9,6 +9,9 @@ impl Bytecode {
     /// - A `defer` that fails at the end of its block goes on at that end.
     /// - A jump back to a loop's body fails only for an interrupt or for want of fuel, when the loop has begun its next turn.
     ///   `may_be_between_turns` says that the error is one of those.
+    ///
+    /// There is no point where going on would do finished work again: if a map has changed under its loop, or if a `defer` fails
+    /// after its `return` has worked out a result, which no point keeps.
     pub fn retry_point(&self, position: u32, may_be_between_turns: bool) -> Option<usize> {
         let (awaits, instr) = (&self.awaits, self.instrs.get(position as usize)?);
         let body = instr.targets().iter().map(|label| label.0).find(|&target| target <= position);
@@ -20,6 +23,10 @@ impl Bytecode {
             return Some(point);
         }
         let point = self.last_boundary_up_to(position)?;
+        if matches!(instr, Instr::NextEntry { .. }) && !may_be_between_turns || self.has_result_in_hand(point, position)
+        {
+            return None;
+        }
         let OutlinePoint::EndOf(block) = awaits.outline_point(point) else { return Some(point) };
         let is_in_block = |local: &KeptLocal| local.statement.map(|statement| statement as usize) > block;
         if awaits.kept(point).iter().any(|(_, local)| is_in_block(local) && self.ends_defer(position, local)) {
@@ -39,6 +46,15 @@ impl Bytecode {
     pub fn ends_defer(&self, position: u32, local: &KeptLocal) -> bool {
         let Instr::EndDefer { block } = &self.instrs[position as usize] else { return false };
         self.deferred(local).is_some_and(|own| own.function == block.function)
+    }
+
+    /// Whether the instruction at a position runs a `defer` of a point, and the code since that point has done more than that.
+    fn has_result_in_hand(&self, point: usize, position: u32) -> bool {
+        let Some(start) = self.awaits.boundary(point) else { return false };
+        let can_repeat =
+            |instr: &Instr| matches!(instr, Instr::Const { .. } | Instr::JumpUnless { .. } | Instr::EndDefer { .. });
+        self.awaits.kept(point).iter().any(|(_, local)| self.ends_defer(position, local))
+            && !self.instrs[start.instr as usize..position as usize].iter().all(can_repeat)
     }
 
     fn last_boundary_up_to(&self, position: u32) -> Option<usize> {

@@ -148,8 +148,30 @@ fn a_failure_in_a_head_tries_the_whole_statement_again() {
     ] {
         check_mended_body(&format!("print(\"a\"); {body} print(\"z\");"), &format!("a {expected} z"));
     }
-    let body = "let map = [1: 0, 2: 0]; for key, _ in map { map.remove(key); print(key); } print(\"end\");";
-    check_body(body, &body.replace("map.remove(key);", ""), "1 | 2 end");
+}
+
+#[test]
+fn it_ends_where_going_on_would_do_finished_work_again() {
+    let with_result = |body: &str| {
+        format!("var all = [1, 2]; async fn inner() -> int {{ {body} }} {}", work("print(await inner());"))
+    };
+    for (source, expected) in [
+        (
+            work(
+                "await next_frame(); defer { print(0); } let map = [1: 0, 2: 0]; for key, _ in map { map[3] = 0; print(key); }",
+            ),
+            "1 0",
+        ),
+        (with_result("defer { bad(0); } await next_frame(); return all.pop();"), "bad0"),
+        (with_result("var n = 1; defer { bad(n); } defer { n = 9; } await next_frame(); return n;"), "bad9"),
+    ] {
+        let (live, printed, errors) = start(pausing(), &source);
+        assert_eq!((state(&live), printed.as_str()), (TaskState::Failed, expected));
+        assert_eq!(errors.iter().map(Error::has_paused).collect::<Vec<_>>(), [false]);
+    }
+    // These results cost nothing to work out again.
+    check_mended(&with_result("defer { bad(0); } await next_frame(); return 5;"), "bad0 | good0 5");
+    check_mended(&with_result("let n = all.pop(); defer { bad(0); } await next_frame(); return n;"), "bad0 | good0 2");
 }
 
 #[test]
@@ -257,7 +279,7 @@ fn what_is_new_at_the_failure_runs() {
         ("print(1); if frame() > 0 { return; } bad(2); print(3);", ""),
         ("print(1); let n = frame() * 0; for i in n..2 { good(i); } print(3);", "good0 good1 3"),
         ("random(); print(1); good(2); print(3); print(4);", "good2 3 4"),
-        ("if frame() == 0 { print(1); good(2); } print(3);", "good2 3"),
+        ("{ print(1); good(2); } print(3);", "good2 3"),
     ] {
         check_body("print(1); bad(2); print(3);", after, format!("1 bad2 | {expected}").trim());
     }
@@ -282,12 +304,22 @@ fn it_stalls_where_an_edit_would_replay_or_skip_and_undoing_that_revives_it() {
             "out of a loop",
         ),
         ("print(1); bad(2); print(3);", "let n = frame(); print(1); bad(2); print(n);", "needs `n`"),
+        ("print(1); bad(2); print(3);", "if frame() == 0 { print(1); good(2); } print(3);", "under a new test"),
+        ("print(1); bad(2); print(3);", "if true { } else { print(1); good(2); } print(3);", "under a new test"),
     ] {
         let report = check_body(before, after, "1 bad2 |");
         assert!(report.contains("1 task stalled") && report.contains(reason), "{report}");
         let versions = [before, after, before, &before.replace("bad(", "good(")].map(work);
         check_with(pausing, &versions.each_ref().map(String::as_str), "1 bad2 | good2 3");
     }
+}
+
+#[test]
+fn it_stalls_if_the_one_left_of_two_like_statements_may_be_the_one_that_failed() {
+    let program = |body: &str| format!("fn give(who: string, n: int) {{ print(who); print(1 / n); }} {}", work(body));
+    let versions = [program(r#"give("a", 1); give("b", 0);"#), program(r#"give("b", 1);"#)];
+    let report = check_with(pausing, &[&versions[0], &versions[1]], "a 1 b |");
+    assert!(report.contains("has removed what failed and changed"), "{report}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use bpvm_bytecode::disasm::abridged;
 use bpvm_bytecode::{AwaitKind, StatementKind};
 
 use super::position::{Position, Side, changes_path, find_crossing, sides};
-use crate::plan::statements::Pairing;
+use crate::plan::statements::{Block, Pairing, Tree};
 
 /// The position that stands for an old one, or what is wrong, as the rest of a sentence about the function.
 pub(super) fn follow(pairing: &Pairing<'_>, failed_at: Position) -> Result<Position, String> {
@@ -34,6 +34,14 @@ pub(super) fn follow(pairing: &Pairing<'_>, failed_at: Position) -> Result<Posit
         Some(lost) => return Err(format!("has replaced what failed and also `{}`, which had run", quote(lost))),
     }
 
+    if let Some(edited) = edited_just_behind(pairing, failed_at).filter(|_| kept.is_none()) {
+        return Err(format!("has removed what failed and changed `{}`, which had run", quote(edited)));
+    }
+    if unpaired_tests(new, position.block(new), |block| pairing.original(block))
+        > unpaired_tests(old, block, |block| pairing.counterpart(block))
+    {
+        return Err("has put the place where it failed under a new test, together with a statement that had run".into());
+    }
     if changes_path(pairing, block, position.block(new), &before) {
         return Err("has moved the place where it failed into or out of a loop or a branch".into());
     }
@@ -86,4 +94,21 @@ fn lost_just_behind(pairing: &Pairing<'_>, failed_at: Position, before: &[Side])
     let behind = (0..failed_at.first_ahead(tree)).rev().filter(|&statement| before[statement] == Side::Behind);
     let mut lost = behind.take_while(|&statement| pairing.counterpart(statement).is_none());
     lost.find(|statement| tree.has_text(*statement) && !conditions.contains(statement))
+}
+
+/// The statement directly before the failure, if the edit has changed it. Where the two were alike and only one is left, that may
+/// as well be the one that failed.
+fn edited_just_behind(pairing: &Pairing<'_>, failed_at: Position) -> Option<usize> {
+    let Position::Before(failed) = failed_at else { return None };
+    let tree = &pairing.old;
+    let previous = tree.children(tree.parent(failed)).take_while(|&sibling| sibling < failed).last()?;
+    let is_edited = !pairing.is_unchanged(previous, pairing.counterpart(previous)?);
+    (is_edited && tree.has_text(previous) && tree.kind(previous) == tree.kind(failed)).then_some(previous)
+}
+
+/// How many of the branches, arms and loops round a block have no partner in the other body. A call that went on inside a new one
+/// would never make its test.
+fn unpaired_tests(tree: &Tree<'_>, block: Block, partner: impl Fn(usize) -> Option<usize>) -> usize {
+    let has_test = |block: usize| !matches!(tree.kind(block), StatementKind::Block | StatementKind::Match);
+    tree.enclosing(block).filter(|&block| has_test(block) && partner(block).is_none()).count()
 }
