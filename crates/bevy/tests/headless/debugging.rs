@@ -96,7 +96,7 @@ fn a_profile_has_the_frames_and_what_their_scripts_allocate() {
     with_scripts(game.world(), |cx| cx.start_profiling()).unwrap();
     game.frames(5);
     let profile = with_scripts(game.world(), |cx| Ok(cx.stop_profiling())).unwrap().unwrap();
-    let repeat = profile.functions().iter().find(|function| function.name == "repeat").unwrap();
+    let repeat = profile.functions().iter().find(|function| function.name == "string.repeat").unwrap();
     assert!((5000..6000).contains(&repeat.bytes), "{profile}");
     assert_eq!(profile.slowest_frames().len(), 5);
 }

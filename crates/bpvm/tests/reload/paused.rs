@@ -153,7 +153,7 @@ fn a_failure_in_a_head_tries_the_whole_statement_again() {
 #[test]
 fn it_ends_where_going_on_would_do_finished_work_again() {
     let with_result = |body: &str| {
-        format!("var all = [1, 2]; async fn inner() -> int {{ {body} }} {}", work("print(await inner());"))
+        format!("var all = [1, 2]; async fn inner() -> int {{ {body} }} {}", work("let n = await inner(); print(n);"))
     };
     for (source, expected) in [
         (
