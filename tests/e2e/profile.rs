@@ -123,3 +123,11 @@ fn a_watched_run_says_in_what_a_frame_overran() {
         "{stderr}"
     );
 }
+
+#[test]
+fn a_watched_run_ends_with_the_overruns_that_it_has_gathered() {
+    let source = "class Stuck extends Actor { var at = 0; override fn tick(dt: float) { while frame() == at {} } }
+        fn main() { new Stuck(at: 1); new Stuck(at: 2); }";
+    let stderr = run(source, &["--watch", "--frames", "2"]).failure(1, "interrupted").stderr;
+    assert!(stderr.contains("overrun: frame 2 took"), "{stderr}");
+}

@@ -1,6 +1,8 @@
 //! The prompt of `bps run --watch`, and how it shares the terminal with the game and with the shell.
 
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
 use crate::live::Live;
 use crate::sandbox::{Outcome, PROGRAM, Sandbox};
@@ -133,7 +135,7 @@ fn the_game_goes_on_during_a_search_of_the_history_and_its_last_words_are_shown(
 fn control_c_stops_an_input_or_drops_a_line_before_it_ends_the_run() {
     let sandbox = game();
     let mut run = watch(&sandbox, &["--save", "world.json"]);
-    // Frames without a script to run are beyond the watchdog's reach, so only the key can end these.
+    // Frames without a script to run never see an interrupt, so `:tick` itself must look for the key.
     enter(&mut run, "for actor in actors(Speaker) { actor.destroy(); }");
     // The two lines are pasted as one input, so the task speaks only once `:tick` has begun.
     let task = "async fn speak() { await next_frame(); print(6 * 111); } async speak();";
@@ -162,6 +164,7 @@ fn an_endless_input_is_interrupted_and_the_game_goes_on() {
     let mut run = watch(&sandbox, &[]);
     enter(&mut run, "is_noisy = true; while true { }");
     run.expect("interrupted");
+    run.expect("it had run for 2 s");
     run.expect("tock");
     run.press("\x04");
     assert_eq!(run.status(), 0);
@@ -239,6 +242,91 @@ fn without_a_terminal_at_both_ends_it_reloads_and_leaves_the_input_alone() {
     }
 }
 
+#[test]
+fn lines_that_arrive_together_all_run() {
+    let sandbox = game();
+    for mut run in [watch(&sandbox, &[]), Live::start(&sandbox, &["repl"], &[("NO_COLOR", "1")])] {
+        run.expect("> ");
+        run.press("print(100 + 1)\rprint(100 + 2)\rprint(100 + 3)\r");
+        for line in ["101\r", "102\r", "103\r"] {
+            run.expect(line);
+        }
+    }
+}
+
+#[test]
+fn control_c_in_a_search_cancels_only_the_search() {
+    let sandbox = game();
+    let mut run = watch(&sandbox, &[]);
+    enter(&mut run, "gold += 1;");
+    for search in ["", "zzz", "zz\x7f\x12", "gol"] {
+        run.press(&format!("\x12{search}\x03"));
+        enter(&mut run, "gold * 3");
+        run.expect("123\r");
+    }
+    run.press("gold * \x12zzz\x03");
+    enter(&mut run, "4");
+    run.expect("164\r");
+    // Ctrl-G has ended this search, so the key is the usual one again.
+    run.press("\x12\x07\x03");
+    assert_ne!(run.status(), 0);
+}
+
+#[test]
+fn a_long_tick_outlasts_the_watchdog_and_control_c_ends_it_between_frames() {
+    let busy = "var begun = 0; var ended = 0; var is_stuck = false; class Busy extends Actor { override fn tick(dt: float) { \
+                begun += 1; if is_stuck { print(7 * 111); while true { } } for _ in 0..100000 { } ended += 1; } }";
+    let sandbox = Sandbox::with_program(word("first") + GAME + busy);
+    let task = "new Busy(); async fn speak() { await next_frame(); print(6 * 111); } async speak();";
+    let mut repl = Live::start(&sandbox, &["repl", PROGRAM], &[("NO_COLOR", "1")]);
+    repl.expect(READY);
+    for (run, milliseconds) in [(&mut watch(&sandbox, &[]), 2500), (&mut repl, 0)] {
+        run.press(&format!("\x1b[200~{task}\n:tick 1000000000000\x1b[201~\r"));
+        run.expect("666\r");
+        thread::sleep(Duration::from_millis(milliseconds));
+        run.press("\x03");
+        let shown = run.expect("interrupted after");
+        assert!(!shown.contains("interrupted"), "{shown}");
+        run.expect("> ");
+        run.press("begun - ended + 500\r");
+        run.expect("500\r");
+    }
+
+    // A frame that never ends takes a second key.
+    repl.expect(READY);
+    repl.press("\x1b[200~is_stuck = true;\n:tick\x1b[201~\r");
+    repl.expect("777\r");
+    repl.press("\x03");
+    // Two signals that come together count as one.
+    thread::sleep(Duration::from_millis(300));
+    repl.press("\x03");
+    repl.expect("Busy.tick at");
+}
+
+#[test]
+fn a_reload_at_the_prompt_clears_the_exit_status() {
+    let source = "var parts = 0; fn main() { new Sharer(); } \
+                  class Sharer extends Actor { override fn tick(dt: float) { let _ = 10 / parts; } }";
+    let sandbox = Sandbox::with_program(source);
+    for (input, status) in [(":reload", 0), ("fn more() { }", 0), (":plan", 1), ("let more = 1;", 1)] {
+        let mut run = start(&sandbox, &[]);
+        run.expect("an actor that fails is paused");
+        run.press(&format!("parts = 1;\r{input}\rquit();\r"));
+        assert_eq!(run.status(), status, "{input}");
+    }
+}
+
+#[test]
+fn tasks_are_listed_when_the_heap_is_full() {
+    let source = r#"var all: [string]; fn main() { async fill(); }
+        async fn fill() { let mark = 1234; await next_frame(); for i in 0..100000000 { all.push("x{i}"); } print(mark); }"#;
+    let sandbox = Sandbox::with_program(source);
+    let mut run = start(&sandbox, &["--max-memory", "4M"]);
+    run.expect("a task that fails is paused");
+    run.press(":tasks\r");
+    run.expect("mark = 1234");
+}
+
 fn game() -> Sandbox {
     Sandbox::with_program(word("first") + GAME)
 }
@@ -247,9 +335,14 @@ fn word(text: &str) -> String {
     format!("fn word() -> string {{ return \"{text}\"; }}")
 }
 
+/// Starts a run whose first frames may print before there is a prompt.
+fn start(sandbox: &Sandbox, flags: &[&str]) -> Live {
+    Live::start(sandbox, &[&["run", PROGRAM, "--watch"], flags].concat(), &[("NO_COLOR", "1")])
+}
+
 /// Starts a run, and waits for its prompt.
 fn watch(sandbox: &Sandbox, flags: &[&str]) -> Live {
-    let mut run = Live::start(sandbox, &[&["run", PROGRAM, "--watch"], flags].concat(), &[("NO_COLOR", "1")]);
+    let mut run = start(sandbox, flags);
     run.expect(READY);
     run
 }
@@ -259,7 +352,7 @@ fn enter(run: &mut Live, keys: &str) {
     expect_next_prompt(run);
 }
 
-/// Keys that are typed between two prompts may be lost. What is printed before the next one can still be expected.
+/// Ctrl-C between two prompts would be a signal and not a key. What is printed before the next one can still be expected.
 fn expect_next_prompt(run: &mut Live) {
     let shown = run.expect("\x1b[?2004l") + &run.expect(READY);
     run.put_back(&shown);

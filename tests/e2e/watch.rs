@@ -144,6 +144,34 @@ fn a_program_that_cannot_start_waits_for_a_save() {
     sandbox.bps(&["run", "--watch", "absent.bps"]).failure(2, "absent.bps");
 }
 
+#[test]
+fn a_task_or_a_handler_that_fails_during_main_leaves_the_world_standing() {
+    let program = |statements: &str| {
+        Sandbox::with_program(format!(
+            r#"var zero = 0; fn bad() {{ print(10 / zero); }} async fn task() {{ bad(); }}
+            class Clock extends Actor {{ event rung(); override fn tick(dt: float) {{ print("tock"); }} }}
+            fn main() {{ let clock = new Clock(); {statements} print("made"); }}"#
+        ))
+    };
+    for statements in ["async task();", "clock.rung.bind(bad); clock.rung.emit();"] {
+        let outcome = program(statements).bps(&["run", PROGRAM, "--watch", "--frames", "2"]);
+        assert_eq!(outcome.failure(1, "division by zero").stdout, "made\ntock\ntock\n");
+    }
+    watch(&program("async task(); bad();")).expect("not started");
+}
+
+#[test]
+fn tasks_that_fail_at_one_place_show_one_error_whatever_their_values() {
+    for wait in ["", "await next_frame();"] {
+        let sandbox = Sandbox::with_program(format!(
+            "var empty: [int]; async fn read(n: int) {{ {wait} print(empty[n]); }} fn main() {{ new Starter(); }}
+            class Starter extends Actor {{ override fn tick(dt: float) {{ async read(frame()); }} }}"
+        ));
+        let stderr = sandbox.bps(&["run", PROGRAM, "--watch", "--frames", "10"]).failure(1, "paused").stderr;
+        assert_eq!(stderr.matches("error: ").count(), 1, "{stderr}");
+    }
+}
+
 fn watch(sandbox: &Sandbox) -> Live {
     Live::start(sandbox, &["run", PROGRAM, "--watch"], &[("NO_COLOR", "1")])
 }

@@ -182,6 +182,12 @@ pub fn split_error(error: crate::Error) -> Vec<crate::Error> {
     error.0.flatten().map(crate::Error).collect()
 }
 
+/// Whether an error of a call ended only a handler or a task, and not the call. It cannot be relied on if a native has called
+/// script and passed the error on, which none of those of `bps` does.
+pub fn is_contained(error: &crate::Error) -> bool {
+    error.0.is_contained
+}
+
 /// A report's lines, as data, and its errors.
 pub fn report_parts(report: Report) -> (bpvm_reinstancer::Report, Vec<crate::Error>) {
     (report.changes, report.errors)

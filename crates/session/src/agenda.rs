@@ -26,6 +26,8 @@ pub struct Pending {
     pub(crate) renamed: HashSet<Symbol>,
     /// The positions of the declared globals whose initializers the reload has left to the agenda.
     pub(crate) postponed: Vec<usize>,
+    /// Whether the input was a reload. One with only statements, `let` and `var` is not.
+    pub is_reload: bool,
 }
 
 /// The value of an input's last expression.
@@ -95,6 +97,7 @@ impl Pending {
             displaced: Vec::new(),
             renamed: HashSet::new(),
             postponed: Vec::new(),
+            is_reload: false,
         };
         let mut options = Options::default();
         for Version { storage, global } in pending.agenda.replaced.iter().filter(|it| it.storage.is_repl_item()) {

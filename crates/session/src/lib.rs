@@ -92,6 +92,7 @@ impl Session {
         let mut compiled = self.compile_with(cx, self.source_set.clone(), input.clone(), &HashSet::new())?;
         let (mut pending, mut options) = Pending::new(cx, &mut compiled)?;
         options.keeps_derived = input.items().all(|(_, item)| as_global(item).is_some());
+        pending.is_reload = !options.keeps_derived;
         let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program.clone(), &options)?;
         pending.postponed = std::mem::take(&mut outcome.postponed);
         pending.renamed.extend(outcome.filled_globals.drain(..));

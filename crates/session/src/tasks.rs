@@ -21,7 +21,12 @@ struct ListedCall<'h> {
 /// For each task, what it waits for, and its calls with their locals, innermost first. The arms of a race follow their task.
 pub fn describe_tasks(cx: &mut Context) -> Result<String> {
     machine(cx).drop_garbage_tasks();
-    let TaskList { tasks, records, .. } = machine(cx).list_tasks();
+    let list = machine(cx).list_tasks();
+    // A full heap is just when someone wants to see the tasks. Each value is cut short, so little is needed.
+    heap(cx).past_the_limit(|| describe_list(cx, list))
+}
+
+fn describe_list(cx: &Context, TaskList { tasks, records, .. }: TaskList) -> Result<String> {
     let (heap, mut text) = (heap(cx), String::new());
     let quote = |root: &Root| heap.get(root).quote(heap);
     let mut arms: HashMap<u64, Vec<&WaitingTask>> = HashMap::new();

@@ -80,6 +80,7 @@ impl ErrorLog {
     #[cold]
     fn into_error(self, own: Option<Error>) -> Error {
         let mut errors = self.into_errors();
+        errors.iter_mut().for_each(|error| error.is_contained = true);
         errors.extend(own);
         Error::join(errors).expect_err("a log has an error")
     }

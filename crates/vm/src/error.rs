@@ -30,6 +30,8 @@ pub struct ErrorDetails {
     pub task: Option<Root>,
     /// Whether it has paused that actor or task until the next reload.
     pub has_paused: bool,
+    /// Whether it ended only a handler or a task, and the [call from Rust](crate::Machine::reporting) that it came from went on.
+    pub is_contained: bool,
     /// Set if the fuel that ran out was only that of [one turn](crate::Config::turn_fuel), which is now over.
     pub(crate) is_past: bool,
     /// Set once a debugger has been told of it, so that it does not stop again in each native that passes it on.
@@ -75,6 +77,7 @@ impl Error {
             object,
             task,
             has_paused: false,
+            is_contained: false,
             is_past,
             is_observed,
         }))

@@ -194,3 +194,24 @@ fn an_editor_is_told_of_reloads_and_may_leave_by_terminating() {
     editor.event("terminated");
     game.runs_past(frame + 3);
 }
+
+#[cfg(unix)]
+#[test]
+fn the_prompt_stays_usable_during_a_stop_and_says_what_the_end_waits_for() {
+    let sandbox = Rc::new(Sandbox::with_program(GAME.replace("print(frames);", "")));
+    let args = ["run", PROGRAM, "--watch", "--debug", "--save", "world.json"];
+    let mut run = crate::live::Live::start(&sandbox, &args, &[("NO_COLOR", "1"), ("BPS_DEBUG_TOKEN", "secret")]);
+    run.expect("port ");
+    let mut editor = Editor::connect(sandbox.clone(), run.expect(" ").parse().unwrap());
+    run.expect("> ");
+    editor.ask("attach", json!({ "token": "secret" }));
+    stop_in_tick(&mut editor);
+
+    run.press("fra\tZ");
+    run.expect("Z");
+    run.press("\x15\x03");
+    run.expect("the debugger has stopped the game");
+    editor.ask("disconnect", json!({}));
+    assert_eq!(run.status(), 0);
+    assert!(sandbox.read("world.json").contains("frames"));
+}

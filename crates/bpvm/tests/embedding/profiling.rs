@@ -562,3 +562,37 @@ fn an_empty_profile_can_be_written() {
     assert_eq!(serde_json::from_slice::<serde_json::Value>(&json).unwrap()["profiles"][0]["endValue"], 0);
     assert!(profile.to_string().starts_with("profile: 0.00 ms"));
 }
+
+#[test]
+fn a_frame_number_that_a_restore_repeats_is_listed_once() {
+    let source = "class Worker extends Actor { override fn tick(dt: float) { work(cost + frame()); } }
+        var cost = 0; fn begin() { new Worker(); } fn slow_down() { cost = 10; }";
+    let (mut vm, _clock) = profiled(source);
+    vm.call_function::<()>("begin", ()).unwrap();
+    let mut save = Vec::new();
+    vm.save(&mut save).unwrap();
+    for is_slow in [false, true, false] {
+        vm.restore(&save[..]).unwrap();
+        if is_slow {
+            vm.call_function::<()>("slow_down", ()).unwrap();
+        }
+        step(&mut vm);
+        step(&mut vm);
+    }
+    let profile = vm.stop_profiling().unwrap();
+    let slowest = Vec::from_iter(profile.slowest_frames().iter().map(|frame| (frame.number, frame.time.as_millis())));
+    assert_eq!((slowest, profile.frame_count()), (vec![(2, 12), (1, 11)], 6));
+}
+
+#[test]
+fn samples_never_add_up_to_more_than_the_time_that_has_passed() {
+    let clock = TestClock::default();
+    let signal = clock.signal.clone();
+    // As a sample does that reaches back into an activity, it claims time that is accounted for.
+    let host = clock.host().function("claim", move || signal.raise(2 * MS));
+    let mut vm = load(host, "fn go() { work(5); claim(); }");
+    clock.start(&mut vm);
+    vm.call_function::<()>("go", ()).unwrap();
+    let profile = vm.stop_profiling().unwrap();
+    assert_eq!((profile.time(), profile.duration()), (5 * MS, 5 * MS));
+}

@@ -1,7 +1,6 @@
 //! The commands that begin with `:`. One table serves dispatch, `:help` and completion.
 
 use std::io::Write;
-use std::sync::atomic::Ordering;
 
 use bpvm::{Error, Vm};
 use bpvm_session::Notice;
@@ -71,6 +70,7 @@ impl Shell {
             return self.load(vm, &path);
         }
         let notice = self.session.reload(vm)?;
+        self.note_reload(&notice);
         self.show_requested_change(notice)
     }
 
@@ -85,6 +85,7 @@ impl Shell {
 
     fn load(&mut self, vm: &mut Vm, path: &str) -> Outcome {
         let notice = self.session.load(vm, path)?;
+        self.note_reload(&notice);
         self.unloaded = None;
         self.show_notice(notice);
         Ok(())
@@ -97,11 +98,13 @@ impl Shell {
 
     fn remove(&mut self, vm: &mut Vm, name: &str) -> Outcome {
         let notice = self.session.remove(vm, name)?;
+        self.note_reload(&notice);
         self.show_requested_change(notice)
     }
 
     fn undo(&mut self, vm: &mut Vm, _: &str) -> Outcome {
         let notice = self.session.undo(vm)?;
+        self.note_reload(&notice);
         self.show_requested_change(notice)
     }
 
@@ -109,9 +112,17 @@ impl Shell {
         let Ok(count) = (if count.is_empty() { Ok(1) } else { count.parse::<u64>() }) else {
             return refuse(format!("`:tick` needs a whole number of frames, not `{count}`"));
         };
+        // An interrupt in the middle of a frame would fail whichever actor happened to be running.
+        self.control_c.deferring(|| self.run_frames(vm, count))
+    }
+
+    fn run_frames(&self, vm: &mut Vm, count: u64) -> Outcome {
         for done in 0..count {
-            if self.is_interrupted.load(Ordering::Relaxed) {
+            if self.control_c.is_pressed() {
                 return refuse(format!("interrupted after {done} frames"));
+            }
+            if let Some(watchdog) = &self.watchdog {
+                watchdog.restart();
             }
             let errors = vm.step(run::FRAME_SECONDS);
             if !errors.is_empty() {
@@ -165,7 +176,9 @@ impl Shell {
 
     fn restore(&mut self, vm: &mut Vm, path: &str) -> Outcome {
         let report = saves::read(path.as_ref(), |file| self.session.restore(vm, file))?;
-        self.show_notice(self.session.notice_of(report));
+        let notice = self.session.notice_of(report);
+        self.note_reload(&notice);
+        self.show_notice(notice);
         Ok(())
     }
 

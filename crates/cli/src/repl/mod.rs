@@ -3,6 +3,7 @@
 
 mod commands;
 pub mod completion;
+pub mod control_c;
 pub mod editor;
 mod highlight;
 mod inspect;
@@ -11,16 +12,17 @@ mod unfinished;
 use std::cell::RefCell;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use bpvm::{Error, ErrorKind, Vm};
 use bpvm_grammar::lexer::lex;
 use bpvm_session::{Evaluated, Notice, Session};
 
+use self::control_c::ControlC;
 use self::editor::{LineEditor, Typed};
 use self::unfinished::{Line, Unfinished, command};
 use crate::report::{self, Failure, Outcome};
 use crate::screen;
+use crate::watch::watchdog::{self, Watchdog};
 
 #[derive(clap::Args)]
 pub struct Repl {
@@ -41,8 +43,11 @@ pub struct Shell {
     first_line: u32,
     has_failed: bool,
     pub has_quit: bool,
-    /// Set by Ctrl-C, for the loops that run no script and so would not see the VM's interrupt.
-    pub is_interrupted: Arc<AtomicBool>,
+    pub control_c: Arc<ControlC>,
+    /// What guards the inputs, under `--watch`.
+    pub watchdog: Option<Watchdog>,
+    /// Set by each reload that an input makes, to whether the reload's own scripts failed.
+    pub has_reload_failed: Option<bool>,
 }
 
 impl Repl {
@@ -73,12 +78,8 @@ impl Repl {
 
 /// Reads and runs inputs until the user leaves. An error at a terminal has been seen, so it does not set the status.
 fn run_interactively(shell: Shell, vm: Vm) -> Outcome {
-    let (interrupt, is_interrupted) = (vm.interrupt_handle(), shell.is_interrupted.clone());
-    ctrlc::set_handler(move || {
-        is_interrupted.store(true, Ordering::Relaxed);
-        interrupt.request();
-    })
-    .map_err(editor::terminal_failure)?;
+    let (interrupt, control_c) = (vm.interrupt_handle(), shell.control_c.clone());
+    ctrlc::set_handler(move || control_c.press(&interrupt)).map_err(editor::terminal_failure)?;
 
     let (shell, vm) = (RefCell::new(shell), RefCell::new(vm));
     let mut editor = LineEditor::new(|before: &str| completion::complete(&shell.borrow(), &vm.borrow(), before))?;
@@ -87,7 +88,7 @@ fn run_interactively(shell: Shell, vm: Vm) -> Outcome {
         match editor.read(("", ""))? {
             Typed::Text(text) => {
                 let (mut shell, mut vm) = (shell.borrow_mut(), vm.borrow_mut());
-                shell.is_interrupted.store(false, Ordering::Relaxed);
+                shell.control_c.forget();
                 vm.interrupt_handle().cancel();
                 shell.take_text(&mut vm, &text)?;
             }
@@ -109,7 +110,9 @@ impl Shell {
             first_line: 1,
             has_failed: false,
             has_quit: false,
-            is_interrupted: Arc::default(),
+            control_c: Arc::default(),
+            watchdog: None,
+            has_reload_failed: None,
         }
     }
 
@@ -129,7 +132,7 @@ impl Shell {
     /// Runs the lines that the editor has given, up to a `:quit` or a Ctrl-C.
     pub fn take_text(&mut self, vm: &mut Vm, text: &str) -> Outcome {
         for line in text.lines() {
-            if !self.has_quit && !self.is_interrupted.load(Ordering::Relaxed) {
+            if !self.has_quit && !self.control_c.is_pressed() {
                 self.take_line(vm, line)?;
             }
         }
@@ -185,8 +188,15 @@ impl Shell {
 
     fn evaluate(&mut self, vm: &mut Vm, text: &str) -> Result<Option<Evaluated>, Failure> {
         let (notice, pending) = self.session.enter(vm, text, self.first_line)?;
+        if pending.is_reload {
+            self.note_reload(&notice);
+        }
         self.show_notice(notice);
         Ok(self.session.run(vm, pending)?)
+    }
+
+    fn note_reload(&mut self, notice: &Notice) {
+        self.has_reload_failed = Some(!notice.errors.is_empty());
     }
 
     fn show_notice(&mut self, Notice { warnings, report, errors }: Notice) {
@@ -197,7 +207,12 @@ impl Shell {
 
     fn show_errors(&mut self, errors: &[Error]) {
         self.has_failed |= !errors.is_empty();
-        errors.iter().for_each(report::error);
+        for error in errors {
+            report::error(error);
+            if error.kind() == ErrorKind::Interrupted && self.watchdog.as_ref().is_some_and(Watchdog::has_interrupted) {
+                watchdog::explain_interrupt();
+            }
+        }
         if errors.iter().any(Error::has_paused) {
             report::changes("what failed is paused until the next reload");
         }

@@ -2,13 +2,27 @@
 
 use std::collections::HashMap;
 
-use bpvm::{Context, Error, Task, TaskState};
+use bpvm::{Context, Error, ErrorKind, Task, TaskState};
 
 /// An actor can start a task in every frame, and go on although each of them fails. Their error is shown once.
 #[derive(Default)]
 pub struct Repeats {
-    /// By the text of an error that has been shown, the task that it paused.
-    shown: HashMap<String, Task>,
+    /// For each fault that has been shown, the task that it paused.
+    shown: HashMap<Fault, Task>,
+}
+
+/// What makes two errors the same. The message is no part of it, since that may have a value which differs each time.
+#[derive(PartialEq, Eq, Hash)]
+struct Fault {
+    kind: ErrorKind,
+    /// The function and the position of each call.
+    trace: Vec<String>,
+}
+
+impl Fault {
+    fn of(error: &Error) -> Self {
+        Self { kind: error.kind(), trace: error.trace().map(|frame| frame.to_string()).collect() }
+    }
 }
 
 impl Repeats {
@@ -19,7 +33,7 @@ impl Repeats {
         }
         self.shown.retain(|_, task| matches!(task.state(cx), Ok(TaskState::Stalled)));
         errors.retain(|error| match error.task().filter(|_| error.has_paused()) {
-            Some(task) => *self.shown.entry(error.render(false)).or_insert_with(|| task.clone()) == task,
+            Some(task) => *self.shown.entry(Fault::of(error)).or_insert_with(|| task.clone()) == task,
             None => true,
         });
     }

@@ -6,7 +6,7 @@ mod overruns;
 #[cfg_attr(not(unix), path = "no_prompt.rs")]
 mod prompt;
 pub mod reloader;
-mod watchdog;
+pub mod watchdog;
 
 use std::thread;
 
@@ -25,28 +25,30 @@ pub fn execute(run: &Run) -> Outcome {
     if run.file.exists() && !run.file.is_file() {
         return Err(Failure::misuse(format!("cannot watch `{}`: it is not a file", run.file.display())));
     }
-    let mut vm = start(run)?;
-    let outcome = play(run, &mut vm);
+    let (mut vm, contained) = start(run)?;
+    let outcome = play(run, &mut vm, contained);
     run.debugging.take_back(&mut vm);
     run.profiling.keep(&mut vm);
     outcome
 }
 
-fn play(run: &Run, vm: &mut Vm) -> Outcome {
+/// `contained` has the errors of the tasks and handlers that failed while `main` ran.
+fn play(run: &Run, vm: &mut Vm, contained: Vec<Error>) -> Outcome {
     let (mut limiter, mut reloader) = (FrameLimiter::new(), Reloader::new());
     let watchdog = Watchdog::new(vm.interrupt_handle(), run.debugging.stop_signal());
-    let mut prompt = Prompt::open(vm, &run.stop)?;
     let mut repeats = failures::Repeats::default();
     let mut overruns = Overruns::default();
-    // Whether the program has failed since it was last changed.
-    let mut has_failed = false;
+    // Whether the program has failed since the last reload.
+    let mut has_failed = !contained.is_empty();
+    show_failures(contained, &mut repeats, vm)?;
+    let mut prompt = Prompt::open(vm, run, &watchdog)?;
     for _ in run.frame_numbers() {
         if vm.has_quit() {
             break;
         }
         limiter.wait();
         if let Some(prompt) = &mut prompt {
-            prompt.serve(vm, &watchdog)?;
+            has_failed = prompt.serve(vm, &watchdog)?.unwrap_or(has_failed);
             if prompt.has_quit() {
                 break;
             }
@@ -55,28 +57,36 @@ fn play(run: &Run, vm: &mut Vm) -> Outcome {
             let reloaded = watchdog.guard(|| reload_if_changed(vm, prompt.as_mut()));
             has_failed = reloader.show(vm, reloaded)?.unwrap_or(has_failed);
         }
-        let mut errors = watchdog.guard(|| vm.step(run.dt()));
+        let errors = watchdog.guard(|| vm.step(run.dt()));
         vm.flush_output()?;
         overruns.check(vm);
         has_failed |= !errors.is_empty();
-        repeats.remove_from(&mut errors, vm);
-        let consequences = failures::consequences(&errors);
-        show_and_continue(errors, &consequences)?;
+        show_failures(errors, &mut repeats, vm)?;
     }
     drop(prompt);
+    overruns.finish();
     run.finish(vm)?;
     if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
 }
 
 /// Starts the program, afresh after each save until that succeeds: a world that `main` left half made is not worth keeping.
-fn start(run: &Run) -> Result<Vm, Failure> {
+///
+/// A task or a handler that fails meanwhile does not keep `main` from finishing the world, so its error comes with the VM.
+fn start(run: &Run) -> Result<(Vm, Vec<Error>), Failure> {
     let mut is_first_try = true;
     loop {
         let mut vm = run.builder().pause_on_error(true).build()?;
-        let started = run.begin(&mut vm).inspect_err(|_| run.profiling.keep(&mut vm));
+        let started = match run.begin(&mut vm) {
+            Ok(()) => Ok(Vec::new()),
+            Err(Failure::Errors(errors)) if errors.iter().all(internal::is_contained) => Ok(errors),
+            Err(failure) => {
+                run.profiling.keep(&mut vm);
+                Err(failure)
+            }
+        };
         vm.flush_output()?;
         match started.map_err(|failure| run.save_if_cut_short(&mut vm, failure)) {
-            Ok(()) => return Ok(vm),
+            Ok(contained) => return Ok((vm, contained)),
             Err(Failure::Errors(errors)) if !(is_first_try && errors[0].kind() == ErrorKind::Unreadable) => {
                 show_and_continue(errors, "not started: waiting for a save")?;
             }
@@ -106,6 +116,13 @@ fn reload_if_changed(vm: &mut Vm, prompt: Option<&mut Prompt>) -> bpvm::Result<O
     }
 }
 
+/// Shows the errors of actors, tasks and handlers, other than repeats.
+fn show_failures(mut errors: Vec<Error>, repeats: &mut failures::Repeats, vm: &Vm) -> Outcome {
+    repeats.remove_from(&mut errors, vm);
+    let consequences = failures::consequences(&errors);
+    show_and_continue(errors, &consequences)
+}
+
 /// Shows errors and what follows from them, unless one means that no script can go on.
 fn show_and_continue(errors: Vec<Error>, consequence: &str) -> Outcome {
     if errors.iter().any(|error| matches!(error.kind(), ErrorKind::Fuel | ErrorKind::Output(_))) {
@@ -114,7 +131,7 @@ fn show_and_continue(errors: Vec<Error>, consequence: &str) -> Outcome {
     for error in &errors {
         report::error(error);
         if error.kind() == ErrorKind::Interrupted {
-            report::changes(&format!("it had run for {} s", watchdog::LIMIT.as_secs()));
+            watchdog::explain_interrupt();
         }
     }
     if !errors.is_empty() {

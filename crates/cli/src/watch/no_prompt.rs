@@ -4,18 +4,18 @@ use bpvm::Vm;
 use bpvm_session::Notice;
 
 use super::watchdog::Watchdog;
-use crate::report::{Failure, Outcome};
-use crate::stop::Stop;
+use crate::report::Failure;
+use crate::run::Run;
 
 /// It has no values.
 pub enum Prompt {}
 
 impl Prompt {
-    pub fn open(_: &mut Vm, _: &Stop) -> Result<Option<Self>, Failure> {
+    pub fn open(_: &mut Vm, _: &Run, _: &Watchdog) -> Result<Option<Self>, Failure> {
         Ok(None)
     }
 
-    pub fn serve(&mut self, _: &mut Vm, _: &Watchdog) -> Outcome {
+    pub fn serve(&mut self, _: &mut Vm, _: &Watchdog) -> Result<Option<bool>, Failure> {
         match *self {}
     }
 

@@ -28,6 +28,13 @@ impl Overruns {
         }
     }
 
+    /// Call it when the run ends, for the overruns that are still being gathered.
+    pub fn finish(mut self) {
+        if let Some(message) = self.take_message() {
+            report::changes(&message);
+        }
+    }
+
     /// Notes a frame, and gives what there is to say now.
     fn add(&mut self, frame: FrameTime, now: Instant) -> Option<String> {
         if has_overrun(&frame) {
@@ -40,9 +47,11 @@ impl Overruns {
         if self.last_report.is_some_and(|last_report| now < last_report + QUIET_TIME) {
             return None;
         }
-        let (count, slowest) = self.unreported.take()?;
-        self.last_report = Some(now);
+        self.take_message().inspect(|_| self.last_report = Some(now))
+    }
 
+    fn take_message(&mut self) -> Option<String> {
+        let (count, slowest) = self.unreported.take()?;
         let (number, taken, allowed) = (slowest.number, slowest.time.as_secs_f64() * 1e3, FRAME_SECONDS * 1e3);
         let mut message = match count {
             1 => format!("overrun: frame {number} took {taken:.1} ms of its {allowed:.1}"),

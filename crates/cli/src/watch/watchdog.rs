@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use bpvm::{Interrupt, StopSignal};
 
-use crate::lock;
+use crate::{lock, report};
 
-pub const LIMIT: Duration = Duration::from_secs(2);
+const LIMIT: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+/// Its clones share it.
+#[derive(Clone)]
 pub struct Watchdog {
     /// Its lock is held to interrupt, so that a late request cannot hit the next piece of work.
     deadline: Arc<Mutex<Option<Instant>>>,
@@ -43,4 +45,21 @@ impl Watchdog {
         self.interrupt.cancel();
         result
     }
+
+    /// Gives the work that is being guarded its whole time again.
+    pub fn restart(&self) {
+        if let Some(deadline) = &mut *lock(&self.deadline) {
+            *deadline = Instant::now() + LIMIT;
+        }
+    }
+
+    /// Whether it has interrupted the work that is being guarded.
+    pub fn has_interrupted(&self) -> bool {
+        lock(&self.deadline).is_none()
+    }
+}
+
+/// Follows the error of a script that the watchdog has stopped, which says only "interrupted".
+pub fn explain_interrupt() {
+    report::changes(&format!("it had run for {} s", LIMIT.as_secs()));
 }

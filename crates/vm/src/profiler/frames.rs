@@ -128,6 +128,11 @@ impl Frames {
         let Some(frame) = self.latest.take() else { return };
         self.count += 1;
         self.time += frame.time;
+        // A restore turns the frame number back. Two rows with one number could not be told apart, so the slower is kept.
+        if self.slowest.iter().any(|kept| kept.number == frame.number && kept.time >= frame.time) {
+            return;
+        }
+        self.slowest.retain(|kept| kept.number != frame.number);
         let position = self.slowest.partition_point(|slower| slower.time >= frame.time);
         if position < SLOWEST_KEPT {
             self.slowest.insert(position, frame);

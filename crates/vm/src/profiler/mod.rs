@@ -59,6 +59,8 @@ struct Profiler {
     postponed: Duration,
     allocations: AllocationSampler,
     began_at: Duration,
+    /// The time that rows have been given since then.
+    charged: Duration,
     samples: Samples,
     frames: Frames,
     /// The time and the bytes of all activities so far, by which one leaves out those inside it.
@@ -112,9 +114,9 @@ impl Machine {
     pub fn start_profiling_with(&mut self, signal: Arc<Signal>, clock: Box<dyn Clock>) {
         let allocations = AllocationSampler::new(self.heap.bytes_allocated());
         let (bytes_due, began_at) = (allocations.due(), clock.now());
-        let (resting, is_resting, postponed, samples, frames, timed) = Default::default();
+        let (resting, is_resting, postponed, charged, samples, frames, timed) = Default::default();
         let profiler =
-            Profiler { clock, resting, is_resting, postponed, allocations, began_at, samples, frames, timed };
+            Profiler { clock, resting, is_resting, postponed, allocations, began_at, charged, samples, frames, timed };
         self.profiling = Profiling { signal, bytes_due, nesting_to_check: 0, profiler: Some(Box::new(profiler)) };
         for linked in self.code.all() {
             linked.set_polling(Polling::Awake, self.heap.schema());
@@ -134,6 +136,7 @@ impl Machine {
         self.profiling.bytes_due = profiler.allocations.due();
         let now = profiler.clock.now();
         let duration = now.saturating_sub(std::mem::replace(&mut profiler.began_at, now));
+        profiler.charged = Duration::ZERO;
         let (samples, frames) = (std::mem::take(&mut profiler.samples), profiler.frames.take(now));
         Some(samples.into_recording(duration, frames))
     }
@@ -175,6 +178,7 @@ impl Machine {
         let time = profiler.clock.now().saturating_sub(start.at + inner.0);
         let bytes = self.heap.bytes_allocated().saturating_sub(start.allocated + inner.1);
         profiler.timed = (profiler.timed.0 + time, profiler.timed.1 + bytes);
+        profiler.charged += time;
         // The activity has been measured exactly, so the samples that fell in it must not count again.
         signal.replace_time(start.pending);
         profiler.allocations.skip(bytes);
@@ -259,8 +263,13 @@ impl Machine {
                 profiler.postponed += time;
             } else {
                 let time = if is_in_script { time + std::mem::take(&mut profiler.postponed) } else { time };
-                let culprit = profiler.samples.add_time(stack.instructions(), code, schema, time);
-                profiler.frames.add_sampled(culprit, time);
+                // A sample reaches back to the one before it, and so may overlap an activity that has been timed since.
+                let time = time.min(profiler.clock.now().saturating_sub(profiler.began_at + profiler.charged));
+                if !time.is_zero() {
+                    profiler.charged += time;
+                    let culprit = profiler.samples.add_time(stack.instructions(), code, schema, time);
+                    profiler.frames.add_sampled(culprit, time);
+                }
             }
             if let Some(instruction) = innermost {
                 profiler.resting.add(code, schema, instruction);

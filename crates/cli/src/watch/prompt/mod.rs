@@ -22,9 +22,9 @@ use terminal::Terminal;
 
 use super::watchdog::Watchdog;
 use crate::repl::{Shell, completion};
-use crate::report::{Failure, Outcome};
+use crate::report::Failure;
+use crate::run::Run;
 use crate::screen;
-use crate::stop::Stop;
 
 /// How long each of the threads gets to end. One takes longer only if the terminal has stopped taking text.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
@@ -48,16 +48,17 @@ struct Threads {
 impl Prompt {
     /// There is none unless the run is on a terminal that can edit lines. If there is one, it has taken over the program's
     /// sources, and reloads must go through it.
-    pub fn open(vm: &mut Vm, stop: &Stop) -> Result<Option<Self>, Failure> {
+    pub fn open(vm: &mut Vm, run: &Run, watchdog: &Watchdog) -> Result<Option<Self>, Failure> {
         if !terminal::is_attached() {
             return Ok(None);
         }
         let (sender, requests) = mpsc::channel();
-        let mut keyboard = Keyboard::new(sender)?;
+        let mut keyboard = Keyboard::new(sender, run.debugging.stop_signal())?;
         let Some(printer) = keyboard.printer() else { return Ok(None) };
-        let shell = Shell::new(Session::take_over(vm));
-        let running_input = Arc::new(RunningInput::new(vm.interrupt_handle(), shell.is_interrupted.clone()));
-        let terminal = Terminal::new(stop)?;
+        let mut shell = Shell::new(Session::take_over(vm));
+        shell.watchdog = Some(watchdog.clone());
+        let running_input = Arc::new(RunningInput::new(vm.interrupt_handle(), shell.control_c.clone()));
+        let terminal = Terminal::new(&run.stop)?;
 
         screen::divert(true);
         let relay = Some(thread::spawn(move || relay::run(printer)));
@@ -67,7 +68,9 @@ impl Prompt {
     }
 
     /// Runs the inputs that have been entered, and answers Tab. It does not wait for either.
-    pub fn serve(&mut self, vm: &mut Vm, watchdog: &Watchdog) -> Outcome {
+    ///
+    /// If an input was a reload, it says whether the reload's own scripts failed.
+    pub fn serve(&mut self, vm: &mut Vm, watchdog: &Watchdog) -> Result<Option<bool>, Failure> {
         while !self.shell.has_quit {
             match self.requests.try_recv() {
                 Ok(Request::Run(text)) => {
@@ -80,7 +83,7 @@ impl Prompt {
                 Err(TryRecvError::Empty | TryRecvError::Disconnected) => break,
             }
         }
-        Ok(())
+        Ok(self.shell.has_reload_failed.take())
     }
 
     /// Whether the user has asked for the run to end.
