@@ -318,13 +318,18 @@ fn a_reload_at_the_prompt_clears_the_exit_status() {
 
 #[test]
 fn tasks_are_listed_when_the_heap_is_full() {
-    let source = r#"var all: [string]; fn main() { async fill(); }
-        async fn fill() { let mark = 1234; await next_frame(); for i in 0..100000000 { all.push("x{i}"); } print(mark); }"#;
+    let source = r#"var a: [string];
+        async fn g() { await next_frame(); for i in 0..100000000 { a.push("x{i}"); } print("end"); }
+        fn main() { async g(); }"#;
     let sandbox = Sandbox::with_program(source);
     let mut run = start(&sandbox, &["--max-memory", "4M"]);
     run.expect("a task that fails is paused");
+    // The second try takes what little room the first has left.
+    run.press(":reload\r");
+    run.expect("a task that fails is paused");
     run.press(":tasks\r");
-    run.expect("mark = 1234");
+    run.expect("Task#1 waits for the next reload");
+    run.expect("i = ");
 }
 
 fn game() -> Sandbox {
