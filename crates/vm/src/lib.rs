@@ -16,7 +16,6 @@ mod error;
 mod exec;
 mod frame;
 mod initializers;
-mod ir;
 mod library;
 mod link;
 mod machine;
@@ -30,6 +29,7 @@ mod tasks;
 mod turn_fuel;
 mod world;
 
+use bpvm_ir as ir;
 pub use components::Unconstructed;
 pub use debugging::{Event, Observer};
 pub use editing::{Editing, ReloadWork};

@@ -139,7 +139,7 @@ operands! {
     };
 }
 
-operands!(i64, f64, Branch, Top, Divisor);
+operands!(Branch, Top, Divisor);
 
 impl<T> Operand for Address<T> {}
 

@@ -10,9 +10,8 @@ use std::collections::BinaryHeap;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::liveness::Liveness;
 use super::{Code, Node};
-use crate::ir::{Effect, Ir, WordType};
+use crate::ir::{Effect, Flow, Ir, Liveness, WordType};
 use crate::link::linked::LiveReference;
 use crate::op::HEADER;
 
@@ -57,7 +56,11 @@ pub fn allocate(code: &mut Code, ir: &Ir) -> Allocation {
 fn live_intervals(code: &mut Code, ir: &Ir) -> (Vec<Interval>, Vec<LiveReference>) {
     let is_safepoint = |(node, position): (&Node, u32)| (node.op.effect() == Effect::Safepoint).then_some(position);
     let safepoints: Vec<u32> = code.nodes.iter().zip(0..).filter_map(is_safepoint).collect();
-    let mut liveness = Liveness::new(&mut code.nodes, code.words.len());
+    let flow_of = |node: &mut Node| Flow {
+        targets: node.op.branch().map(|branch| branch.to as usize),
+        falls_through: node.op.falls_through(),
+    };
+    let mut liveness = Liveness::new(&mut code.nodes, code.words.len(), flow_of);
     let mut intervals = vec![Interval { start: u32::MAX, end: 0, words: 0 }; code.first_outgoing as usize];
     let mut references = Vec::new();
     let pinned = ir.pinned.iter().flatten().flat_map(|(_, var)| var.first..var.first + var.words);

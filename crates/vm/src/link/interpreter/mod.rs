@@ -10,7 +10,6 @@ mod check;
 mod copies;
 mod emit;
 mod fuse;
-mod liveness;
 mod rows;
 mod select;
 mod stack_checks;

@@ -1,11 +1,17 @@
 //! Where each word is live: from every read, walk backward until a write. The work is in proportion to the ranges
 //! found, where the usual sets of all words for all blocks would be quadratic in a long function.
 
-use super::Node;
-use crate::ir::{Access, Dataflow, Effect};
+use crate::{Access, Dataflow, Effect};
 
 /// The instructions at whose start a word is live, both ends included.
 pub type Range = (u32, u32);
+
+/// Where an instruction can go on.
+pub struct Flow<Targets> {
+    /// The positions that it can jump to.
+    pub targets: Targets,
+    pub falls_through: bool,
+}
 
 pub struct Liveness {
     /// For each instruction, the first of its block.
@@ -20,8 +26,12 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    /// The branches of `nodes` go to positions.
-    pub fn new(nodes: &mut [Node], words: usize) -> Self {
+    pub fn new<N: Dataflow, Targets: IntoIterator<Item = usize>>(
+        nodes: &mut [N],
+        words: usize,
+        flow_of: impl Fn(&mut N) -> Flow<Targets>,
+    ) -> Self {
+        let mut falls_through = Vec::with_capacity(nodes.len());
         let mut predecessors = vec![Vec::new(); nodes.len()];
         let (mut reads, mut writes) = (vec![Vec::new(); words], vec![Vec::new(); words]);
         for (node, position) in nodes.iter_mut().zip(0..) {
@@ -33,16 +43,17 @@ impl Liveness {
                     writes[word].push(position);
                 }
             });
-            if let Some(branch) = node.op.branch() {
-                predecessors[branch.to as usize].push(position);
+            let flow = flow_of(node);
+            for target in flow.targets {
+                predecessors[target].push(position);
             }
+            falls_through.push(flow.falls_through);
         }
         let mut block_start = vec![0; nodes.len()];
         for position in 1..nodes.len() {
-            let before = &nodes[position - 1].op;
-            let starts_block = before.effect() == Effect::Control || !predecessors[position].is_empty();
+            let starts_block = nodes[position - 1].effect() == Effect::Control || !predecessors[position].is_empty();
             block_start[position] = if starts_block { position as u32 } else { block_start[position - 1] };
-            if starts_block && before.falls_through() {
+            if starts_block && falls_through[position - 1] {
                 predecessors[position].push(position as u32 - 1);
             }
         }

@@ -183,6 +183,7 @@ impl Label {
 }
 
 /// Implements [`Operand`] for types that name words, or with a plain list, for types that name none.
+#[macro_export]
 macro_rules! operands {
     ($($ty:ty: |$this:ident, $visit:ident| $body:expr;)*) => {
         $(impl Operand for $ty {
@@ -195,8 +196,6 @@ macro_rules! operands {
     };
     ($($ty:ty),*) => { $(impl Operand for $ty {})* };
 }
-
-pub(crate) use operands;
 
 operands! {
     In: |this, visit| if *this != In::UNUSED { visit(Access::Read, &mut this.0, 1) };
@@ -228,7 +227,7 @@ operands! {
     };
 }
 
-operands!(bool, u8, u32, u64, UnaryOp, BinaryOp, MathsFn, Comparison, IntWidth, Label, Edge);
+operands!(bool, u8, u32, u64, i64, f64, UnaryOp, BinaryOp, MathsFn, Comparison, IntWidth, Label, Edge);
 operands!(ClassId, ClosureShape, PinSet, Selector, TypeId, Option<TypeId>, CallTarget, Box<RuntimeCall>);
 
 impl<T: Operand> Operand for Box<[T]> {

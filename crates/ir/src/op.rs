@@ -68,7 +68,7 @@ ops! {
     SubVec3 { dst: Out3, a: In3, b: In3 } => Pure;
     ScaleVec3 { dst: Out3, a: In3, b: In } => Pure;
     DotVec3 { dst: Out, a: In3, b: In3 } => Pure;
-    /// Functions of the prelude's `Quat`, which is four floats. See [`rotations`](crate::library::rotations).
+    /// Functions of the prelude's `Quat`, which is four floats. The VM has them in `library::rotations`.
     QuatFromAxisAngle { dst: Outs, axis: In3, angle: In } => Pure;
     MulQuat { dst: Outs, a: Ins, b: Ins } => Pure;
     RotateVec3 { dst: Out3, rotation: Ins, vector: In3 } => Pure;

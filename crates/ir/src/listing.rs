@@ -3,7 +3,7 @@
 //! A word is its number after the first letter of its type, as in `f7`, and `?` marks an object that is checked. Addresses
 //! are left out, so that a listing is the same in every run.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Builtin, Comparison, UnaryOp};
@@ -132,4 +132,41 @@ impl<T: Listed> Listed for Box<[T]> {
         let items: Vec<String> = self.iter().map(|item| item.text(name, names)).collect();
         format!("({})", items.join(", "))
     }
+}
+
+/// The interpreter's instructions use these operands for registers, and are listed through `Debug`.
+impl fmt::Debug for Ins {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Ins(_, 0) => f.write_str("_"),
+            Ins(first, 1) => write!(f, "r{first}"),
+            Ins(first, len) => write!(f, "r{first}..r{}", first + len - 1),
+        }
+    }
+}
+
+impl fmt::Debug for Receiver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "r{}{}", self.register, if self.is_self { "" } else { "?" })
+    }
+}
+
+macro_rules! debug_as_run {
+    ($($ty:ty: |$this:pat_param| $run:expr;)*) => {$(
+        impl fmt::Debug for $ty {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let $this = *self;
+                $run.fmt(f)
+            }
+        }
+    )*};
+}
+
+debug_as_run! {
+    In: |word| Ins(word.0, u32::from(word != In::UNUSED));
+    Out: |Out(word)| Ins(word, 1);
+    InOut: |InOut(word)| Ins(word, 1);
+    In3: |In3(first)| Ins(first, 3);
+    Out3: |Out3(first)| Ins(first, 3);
+    Outs: |Outs(first, len)| Ins(first, len);
 }

@@ -8,10 +8,13 @@
 //! one write has that value wherever it is read.
 //!
 //! Nothing here knows how the function will run. It is plain data, which a back end can take to another thread.
+//!
+//! This crate is internal to `bpvm`, and its API may change in any release.
 
 mod builder;
 mod effects;
 mod listing;
+mod liveness;
 mod op;
 mod operand;
 mod runtime_call;
@@ -23,6 +26,7 @@ use bpvm_bytecode::{Function, Reg};
 use bpvm_object::{FunctionId, Root, TypeId};
 pub use builder::Builder;
 pub use effects::Effect;
+pub use liveness::{Flow, Liveness};
 pub use op::Op;
 pub use operand::*;
 pub use runtime_call::{FormatPart, Probe, RuntimeCall, Suspend, Suspension, Wait};
@@ -47,7 +51,7 @@ pub struct Ir {
     /// For the form of an `async fn` that is resumed: by point, the type of the record that a call goes on from there.
     /// A boundary that has no entry has none.
     pub record_types: Vec<Option<TypeId>>,
-    /// Set if the function [keeps its locals](crate::Machine::keeps_locals). It has each of those by its register in the
+    /// Set if the function keeps its locals, as under a debugger. It has each of those by its register in the
     /// bytecode. Their words are valid from the start of a call to its end, and no pass may change how they are used.
     pub pinned: Option<Vec<(Reg, Var)>>,
 }
@@ -58,6 +62,7 @@ const _: () = {
 };
 
 /// An instruction, and the bytecode that it came from.
+#[derive(Clone)]
 pub struct Node {
     pub op: Op,
     pub site: Site,

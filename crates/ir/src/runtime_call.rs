@@ -1,4 +1,4 @@
-//! The work that code leaves to Rust, because it is rare or slow anyway. [`runtime`](crate::runtime) carries it out.
+//! The work that code leaves to Rust, because it is rare or slow anyway. The VM's `runtime` carries it out.
 //!
 //! A runtime call takes and gives whole values. Any of them may collect garbage, and may fail.
 
