@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use bpvm_vm::{Config, Machine, Output};
+use bpvm_vm::{Config, Jit, Machine, Output};
 
 use crate::borrow::Lent;
 use crate::context::Host;
@@ -120,6 +120,21 @@ impl Builder {
         self
     }
 
+    /// Chooses which functions are compiled to machine code. The default is [`Jit::On`]. Where the processor or the system does not
+    /// allow machine code, the interpreter runs everything.
+    ///
+    /// ```
+    /// let mut vm = bpvm::Vm::builder().jit(bpvm::Jit::Always).build()?;
+    /// vm.load_source("game.bps", "fn square(n: int) -> int { return n * n; }")?;
+    /// assert_eq!(vm.call::<i64>("square", (12,))?, 144);
+    /// # Ok::<(), bpvm::Error>(())
+    /// ```
+    #[cfg(feature = "jit")]
+    pub fn jit(mut self, jit: Jit) -> Self {
+        self.config.jit = jit;
+        self
+    }
+
     /// Limits the heap, in bytes. The default is 4 GiB.
     pub fn heap_limit(mut self, bytes: usize) -> Self {
         self.config.heap_bytes = bytes;
@@ -163,7 +178,8 @@ impl Builder {
     }
 
     pub(crate) fn new() -> Self {
-        let config = Config { seed: RandomState::new().hash_one(()), ..Config::default() };
+        let jit = if cfg!(feature = "jit") { Jit::On } else { Jit::Off };
+        let config = Config { jit, seed: RandomState::new().hash_one(()), ..Config::default() };
         let (loader, output) = (Box::new(FileLoader::new()), Output::Stream(Box::new(io::stdout())));
         let builder = Self { config, registry: Registry::default(), loader, output };
         builder.class::<PromiseObject>().class::<Pawn>().class::<Component>()

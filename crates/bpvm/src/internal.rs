@@ -38,6 +38,12 @@ pub fn without_cache(mut builder: Builder) -> Builder {
     builder
 }
 
+/// Makes the VM interpret each function and loop this many times before it asks for machine code.
+pub fn with_warm_up(mut builder: Builder, passes: u32) -> Builder {
+    builder.config.warm_up = Some(passes);
+    builder
+}
+
 /// Makes the VM link its code as it does for a debugger, with none attached.
 pub fn linked_for_debugging(mut builder: Builder) -> Builder {
     builder.config.is_debugged = true;

@@ -175,6 +175,8 @@ pub use bpvm_macros::ScriptType;
 /// | `operator = "+"` | A struct's method serves `+`, `-`, `*`, `/` or `%` |
 /// | `name = "..."`, `meta(...)` | As on the class |
 pub use bpvm_macros::methods;
+#[cfg(feature = "jit")]
+pub use bpvm_vm::Jit;
 pub use bpvm_vm::TaskState;
 pub use builder::Builder;
 pub use classes::{Actor, Component, Object, Pawn};

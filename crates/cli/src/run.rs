@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use bpvm::{Builder, Error, ErrorKind, Vm, internal};
+use bpvm::{Builder, Error, ErrorKind, Jit, Vm, internal};
 
 use crate::debugging::Debugging;
 use crate::output::Output;
@@ -51,6 +51,9 @@ pub struct Run {
     pub debugging: Debugging,
     #[command(flatten)]
     pub profiling: Profiling,
+    /// Which functions to compile to machine code
+    #[arg(long, value_name = "WHEN", default_value = "on")]
+    jit: JitChoice,
     /// Walk the class chain by name on every access and call (slow)
     #[arg(long)]
     no_cache: bool,
@@ -66,6 +69,16 @@ pub struct Run {
     /// Whether an editor has started it. Standard output then carries the protocol, and the editor is sent what is printed.
     #[arg(skip)]
     pub is_launched: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum JitChoice {
+    /// None: only interpret
+    Off,
+    /// Those that are hot, on another thread
+    On,
+    /// Each, before its first call (slow to start)
+    Always,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -102,6 +115,11 @@ impl Run {
 
     pub fn builder(&self) -> Builder {
         let mut builder = Vm::builder().args(&self.args).output(self.output());
+        builder = builder.jit(match self.jit {
+            JitChoice::Off => Jit::Off,
+            JitChoice::On => Jit::On,
+            JitChoice::Always => Jit::Always,
+        });
         if let Some(seed) = self.seed {
             builder = builder.seed(seed);
         }

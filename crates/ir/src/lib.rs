@@ -12,6 +12,7 @@
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
 mod builder;
+mod divisor;
 mod effects;
 mod listing;
 mod liveness;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Function, Reg};
 use bpvm_object::{FunctionId, Root, TypeId};
 pub use builder::Builder;
+pub use divisor::Divisor;
 pub use effects::Effect;
 pub use liveness::{Flow, Liveness};
 pub use op::Op;

@@ -96,7 +96,7 @@ ops! {
     /// Allocates an array of the type `ty` with one element, which is `stride` bytes long.
     NewCell { dst: Out, ty: TypeId, src: Ins, stride: u32 } => Safepoint;
     /// Allocates an object whose class has plain instances, which are a copy of the bytes of its default object.
-    New { dst: Out, class: ClassId, pins: PinSet } => Safepoint;
+    New { dst: Out, class: ClassId, pins: PinSet, bytes: u32 } => Safepoint;
 
     Load { dst: Outs, from: Location } => if from.memory.can_fail() { Fails } else { Reads };
     /// `barrier` is the type of the value if it holds references, which the collector must see before they are overwritten.

@@ -32,6 +32,13 @@ impl Selector {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PinSet(pub(crate) u32);
 
+impl PinSet {
+    /// What an object's header holds.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
 /// All the state of a program but its call stack.
 pub struct Heap {
     pub(crate) allocator: Allocator,

@@ -37,6 +37,7 @@ impl Machine {
         if self.has_code_to_drop {
             self.drop_linked_code();
         }
+        self.free_retired_code();
         self.heap.release_destroyed();
         Ok(Editing { commits: self.heap.schema().commits(), machine: self })
     }

@@ -38,6 +38,7 @@ pub use exec::IS_THREADED;
 pub use exec::inbound::{Arguments, Target};
 pub use exec::inspection::{CallId, RunningCall};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
+pub use link::Jit;
 pub use machine::{Config, FormerNames, Machine, NativeFunctions, Output};
 pub use members::{find_declaration, find_method, find_property, widen};
 pub use meter::Interrupt;

@@ -12,7 +12,7 @@ use hashbrown::HashMap;
 use crate::containment::ErrorLog;
 use crate::debugging::Debugging;
 use crate::exec::stack::Stack;
-use crate::link::CodeCache;
+use crate::link::{CodeCache, Jit, Tiers};
 use crate::meter::Meter;
 use crate::profiler::Profiling;
 use crate::turn_fuel::TurnFuel;
@@ -28,6 +28,9 @@ pub struct Config {
     pub call_depth: usize,
     /// Without it, every property access and call walks the class chain by name, and nothing is optimised.
     pub cache: bool,
+    pub jit: Jit,
+    /// How many times the interpreter passes a gate before that asks for machine code, if not as many as `jit` says. It is for tests.
+    pub warm_up: Option<u32>,
     /// Whether it starts with [debugging](Machine::set_debugged) on.
     pub is_debugged: bool,
     /// Whether an actor or a task that fails is paused until the next reload.
@@ -62,6 +65,7 @@ pub struct Machine {
     pub(crate) turn_fuel: TurnFuel,
     pub(crate) profiling: Profiling,
     pub(crate) code: CodeCache,
+    pub(crate) tiers: Tiers,
     pub(crate) config: Config,
     pub(crate) functions: NativeFunctions,
     /// Room to build a string in, kept to save an allocation each time.
@@ -91,6 +95,8 @@ impl Default for Config {
             heap_bytes: usize::try_from(limits::HEAP_BYTES).unwrap_or(usize::MAX),
             call_depth: limits::CALL_DEPTH,
             cache: true,
+            jit: Jit::Off,
+            warm_up: None,
             is_debugged: false,
             pauses_on_error: false,
             stress: Stress::Off,
@@ -126,6 +132,7 @@ impl Machine {
             world: World::new(&mut heap, config.seed)?,
             stack: Stack::new(config.call_depth),
             code: CodeCache::default(),
+            tiers: Tiers::default(),
             scratch: String::new(),
             error_log: None,
             has_code_to_drop: false,

@@ -19,7 +19,7 @@ use crate::{OutOfMemory, WORD};
 /// The largest size that has a free list.
 pub const SMALL: usize = 512;
 /// The largest size that comes from a page.
-const POOLED: usize = if cfg!(feature = "unpooled") { 0 } else { SMALL };
+pub(super) const POOLED: usize = if cfg!(feature = "unpooled") { 0 } else { SMALL };
 const PAGE: Layout = page_layout(16 << 10);
 /// What a heap takes until it has allocated a page's worth in all. A new VM makes a few cells of many sizes, and writing
 /// a whole page of free slots for each size would be much of its start-up time.
@@ -41,7 +41,7 @@ pub struct Allocator {
     pub allocated: Cell<u64>,
     pub freed: Cell<u64>,
     pub limit: Cell<usize>,
-    free_cells: FreeLists,
+    pub(super) free_cells: FreeLists,
     free_buffers: FreeLists,
     regions: RefCell<Vec<Region>>,
     buffer_pages: RefCell<Vec<Region>>,
@@ -50,12 +50,13 @@ pub struct Allocator {
 }
 
 #[repr(C)]
-struct Free {
+pub(super) struct Free {
     header: Header,
-    next: *mut Free,
+    pub next: *mut Free,
 }
 
-struct FreeLists([Cell<*mut Free>; SMALL / WORD + 1]);
+#[repr(transparent)]
+pub(super) struct FreeLists([Cell<*mut Free>; SMALL / WORD + 1]);
 
 // SAFETY: the pointers are to memory that only this allocator's heap uses, and that goes with it to another thread.
 unsafe impl Send for Allocator {}

@@ -33,7 +33,7 @@ const SLICE: usize = 256;
 const WEAK_ELEMENT_COST: usize = 64;
 
 pub(super) const EPOCH: u8 = 0b10;
-const SCANNED: u8 = 0b01;
+pub(super) const SCANNED: u8 = 0b01;
 
 /// How much a call to [`Heap::collect`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,10 +57,10 @@ pub enum Stress {
 
 #[derive(Default)]
 pub struct Collector {
-    phase: Phase,
+    pub(super) phase: Phase,
     pub(super) epoch: u8,
     /// The count of bytes ever allocated at which the next step is due.
-    due_at: u64,
+    pub(super) due_at: u64,
     /// What is left of [`GRACE_PERCENT`] in this cycle, in bytes.
     grace: usize,
     stress: Stress,
@@ -77,7 +77,8 @@ pub struct Collector {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Phase {
+#[repr(u8)]
+pub(super) enum Phase {
     #[default]
     Idle,
     Marking,

@@ -14,9 +14,11 @@
 pub mod allocator;
 pub mod cell;
 pub mod collector;
+pub mod exposed_vec;
 pub mod foreign;
 mod marking;
 pub mod native;
+pub mod offsets;
 pub mod storage;
 pub mod user_table;
 pub mod weak;

@@ -6,8 +6,11 @@
 
 use std::cell::UnsafeCell;
 
+use crate::ExposedVec;
+
 #[derive(Default)]
-pub struct UserTable(UnsafeCell<Vec<usize>>);
+#[repr(transparent)]
+pub struct UserTable(UnsafeCell<ExposedVec<usize>>);
 
 impl UserTable {
     /// A word that was never set is 0.
@@ -19,7 +22,7 @@ impl UserTable {
 
     pub fn to_vec(&self) -> Vec<usize> {
         // SAFETY: nothing else refers to the vector.
-        unsafe { &*self.0.get() }.clone()
+        unsafe { &*self.0.get() }.to_vec()
     }
 
     /// # Safety
@@ -27,15 +30,13 @@ impl UserTable {
     pub unsafe fn set(&self, index: usize, word: usize) {
         // SAFETY: nothing else refers to the vector.
         let words = unsafe { &mut *self.0.get() };
-        if words.len() <= index {
-            words.resize(index + 1, 0);
-        }
-        words[index] = word;
+        words.grow(index + 1, 0);
+        words.set(index, word);
     }
 }
 
 impl Clone for UserTable {
     fn clone(&self) -> Self {
-        Self(self.to_vec().into())
+        Self(ExposedVec::from_iter(self.to_vec()).into())
     }
 }

@@ -265,7 +265,7 @@ impl Builder<'_> {
             initializers: initializers_of(def, parent),
             user_table: Default::default(),
             functions,
-            lineage: parent.iter().flat_map(|parent| &parent.lineage).copied().chain([id]).collect(),
+            lineage: parent.iter().flat_map(|parent| parent.lineage.iter()).copied().chain([id]).collect(),
             interfaces: parent.iter().flat_map(|parent| &parent.interfaces).chain(&def.interfaces).cloned().collect(),
             children: old.map(|old| old.children.clone()).unwrap_or_default(),
             default_object: 0,

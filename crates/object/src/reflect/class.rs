@@ -7,10 +7,11 @@ use bpvm_bytecode::{ClassDef, Name, Symbol};
 use hashbrown::HashSet;
 
 use super::functions::{FunctionId, FunctionNames};
-use crate::{FoldTable, Struct, UserTable};
+use crate::{ExposedVec, FoldTable, Struct, UserTable};
 
 /// Identifies a class for the life of a heap, across reloads. As a word it is a class value, and 0 is `none`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(transparent)]
 pub struct ClassId(NonZeroU32);
 
 #[derive(Clone)]
@@ -30,7 +31,7 @@ pub struct Class {
     pub user_table: UserTable,
     pub(crate) functions: FunctionNames,
     /// `Object` first and this class last, which makes a test for an ancestor one comparison.
-    pub(crate) lineage: Box<[ClassId]>,
+    pub(crate) lineage: ExposedVec<ClassId>,
     /// Its own and its ancestors'.
     pub(crate) interfaces: HashSet<Symbol>,
     pub(crate) children: Vec<ClassId>,

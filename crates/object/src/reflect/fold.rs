@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use bpvm_bytecode::FoldRule;
 
 use super::types::Types;
-use crate::{Property, Struct, TypeId, WORD};
+use crate::{ExposedVec, Property, Struct, TypeId, WORD};
 
 /// How one class keeps a `@fold` property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,20 +20,21 @@ pub struct Fold {
 
 /// An offset, and one bit that says whether it is into the class's constants or into the instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct FoldEntry(u32);
 
 #[derive(Clone, Default)]
 pub struct FoldTable {
-    entries: Vec<FoldEntry>,
+    pub(crate) entries: ExposedVec<FoldEntry>,
     types: Vec<TypeId>,
     /// Written only while the class's default object is built.
-    pub(crate) constants: Vec<Cell<u64>>,
+    pub(crate) constants: ExposedVec<Cell<u64>>,
     /// The positions of the constants' words that are references.
     references: Vec<u32>,
 }
 
 impl FoldEntry {
-    const CONSTANT: u32 = 1;
+    pub const CONSTANT: u32 = 1;
 
     #[inline(always)]
     pub fn is_constant(self) -> bool {
@@ -69,12 +70,12 @@ impl FoldTable {
     /// The table of a class with this struct. Its constants are all zero.
     pub(crate) fn new(types: &Types, parent: Option<&Self>, structure: &Struct) -> Self {
         let mut table = parent.cloned().unwrap_or_default();
-        table.constants.resize(structure.constants_end.div_ceil(WORD), Cell::new(0));
+        table.constants.grow(structure.constants_end.div_ceil(WORD), Cell::new(0));
         for property in &structure.properties {
             let Some(Fold { slot, rule }) = property.fold else { continue };
             let entry = FoldEntry((property.offset as u32) << 1 | u32::from(rule.is_constant()));
-            if let Some(inherited) = table.entries.get_mut(slot as usize) {
-                *inherited = entry;
+            if (slot as usize) < table.entries.len() {
+                table.entries.set(slot as usize, entry);
             } else {
                 table.entries.push(entry);
                 table.types.push(property.ty);

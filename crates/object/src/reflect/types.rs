@@ -16,6 +16,13 @@ use crate::{ClassId, Fault, Struct};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TypeId(pub(crate) u32);
 
+impl TypeId {
+    /// What the header of a cell holds.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
 /// What sort of type it is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {

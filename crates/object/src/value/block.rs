@@ -139,7 +139,11 @@ impl<'h> Block<'h> {
     /// Gives a blank default object all that its parent's has. What it unfolds gets a copy that can be changed.
     pub(super) fn inherit(&self, parent: &Block<'h>) -> Result<(), Fault> {
         self.copy_all(parent);
-        self.folds.constants.iter().zip(&parent.folds.constants).for_each(|(own, inherited)| own.set(inherited.get()));
+        self.folds
+            .constants
+            .iter()
+            .zip(parent.folds.constants.iter())
+            .for_each(|(own, inherited)| own.set(inherited.get()));
         for property in self.structure.added_properties() {
             if let Some(constant) = property.fold.and_then(|fold| parent.get_folded(fold.slot)) {
                 self.set(property, &self.heap().deep_copy(constant)?)?;

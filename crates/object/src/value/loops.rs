@@ -24,7 +24,7 @@ use crate::{Array, Change, Heap, OutOfMemory, Progress};
 const CHUNK: usize = 32;
 /// Stands for the position of a loop that has elements to skip. It is past the end of any array, so the interpreter
 /// notices it on the way out of the loop, and an ordinary turn has nothing more to test.
-const SKIPPING: usize = usize::MAX;
+pub(crate) const SKIPPING: usize = usize::MAX;
 
 pub(crate) type Link = Cell<Option<NonNull<Cursor>>>;
 
@@ -38,7 +38,7 @@ pub struct Cursor {
     pub handler: Cell<u64>,
     /// The address of the stack frame that runs the loop.
     frame: Cell<usize>,
-    outer: Link,
+    pub(crate) outer: Link,
     /// Its neighbours in the array's list.
     before: Link,
     after: Link,
@@ -49,7 +49,7 @@ pub struct Cursor {
 }
 
 pub(crate) struct Cursors {
-    innermost: Link,
+    pub innermost: Link,
     free: Link,
     chunks: RefCell<Vec<Vec<Cursor>>>,
     /// Tells this heap's suspended loops from those of another.

@@ -59,6 +59,8 @@ pub enum Pause {
     Change,
     /// Find a cursor for the instruction's loop, or take it past the elements that it has to skip.
     Loop,
+    /// Run the machine code behind the instruction's gate, or see about getting some.
+    Gate,
     /// Finish this call, whose arguments are in place from `start` on.
     Call {
         start: u32,
@@ -159,7 +161,7 @@ impl Cpu {
 
         fn object(&self, receiver: Receiver) -> Step<u64> {
             let word = self.word(In(receiver.register));
-            trap_if(!receiver.is_self && raw::is_gone(word), Trap::Gone(word))?;
+            trap_if(!receiver.is_self && raw::is_gone(word), Trap::Gone { is_destroyed: word != 0 })?;
             Ok(word)
         }
 

@@ -12,7 +12,8 @@
 
 use std::hint::assert_unchecked;
 
-use super::cpu::{Cpu, Step};
+use super::cpu::{Cpu, Handler, Step};
+use super::instructions::function_for;
 use super::registers::Frame;
 use crate::Machine;
 use crate::ir::Effect;
@@ -29,11 +30,39 @@ pub trait Row {
     unsafe fn step(cpu: &mut Cpu) -> Step;
 }
 
+/// A kind of function that is compiled for every row.
+pub trait RowFunction {
+    type Pointer;
+
+    fn leaf<R: Row>() -> Self::Pointer;
+
+    fn calling<R: Row>() -> Self::Pointer;
+}
+
+struct Handlers;
+
+impl RowFunction for Handlers {
+    type Pointer = Handler;
+
+    fn leaf<R: Row>() -> Handler {
+        leaf::<R>
+    }
+
+    fn calling<R: Row>() -> Handler {
+        calling::<R>
+    }
+}
+
+/// The function that runs an instruction.
+pub fn handler_for(op: &Op) -> Handler {
+    function_for::<Handlers>(op)
+}
+
 /// The handler of a `leaf` row.
 ///
 /// # Safety
 /// The row is for the instruction at `pc`, which is running in this frame.
-pub unsafe fn leaf<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
+unsafe fn leaf<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
     let mut cpu = Cpu::new(pc, frame, machine, fuel);
     // SAFETY: the caller's promise.
     unsafe {
@@ -46,7 +75,7 @@ pub unsafe fn leaf<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut M
 ///
 /// # Safety
 /// As for [`leaf`].
-pub unsafe fn calling<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
+unsafe fn calling<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
     // SAFETY: the caller's promise.
     unsafe {
         (*machine).meter.slice = fuel;
@@ -178,8 +207,8 @@ impl Specialization<Entry> for Unlinked {
     }
 }
 
-/// Defines [`Op`], a type for each row, and `handler_for`. A row has up to two specializations, and its body may use
-/// `?` to pause. `$handler` is [`leaf`] or [`calling`].
+/// Defines [`Op`], a type for each row, and `function_for`. A row has up to two specializations, and its body may use
+/// `?` to pause. `$handler` is `leaf` or `calling`.
 macro_rules! instructions {
     (|$cpu:ident| $($handler:ident $effect:ident {$(
         $(#[$doc:meta])*
@@ -243,20 +272,9 @@ macro_rules! instructions {
             )*)*
         }
 
-        /// The function that runs an instruction.
+        /// The function of some kind for the row, and the specializations, of an instruction.
         #[allow(unused_variables)]
-        pub fn handler_for(op: &Op) -> Handler {
-            match *op {$($(
-                Op::$name { $($field),* } => {
-                    instructions!(@pick $handler $name $($(, <Named<$($case)?>>::holds(&$($operand).+))+)?)
-                }
-            )*)*}
-        }
-
-        /// The function that runs an instruction and then polls for the profiler.
-        #[allow(unused_variables)]
-        pub fn polling_handler_for(op: &Op) -> Handler {
-            use super::polling::{calling, leaf};
+        pub(super) fn function_for<F: RowFunction>(op: &Op) -> F::Pointer {
             match *op {$($(
                 Op::$name { $($field),* } => {
                     instructions!(@pick $handler $name $($(, <Named<$($case)?>>::holds(&$($operand).+))+)?)
@@ -264,16 +282,16 @@ macro_rules! instructions {
             )*)*}
         }
     };
-    (@pick $handler:ident $row:ident) => { $handler::<rows::$row<0>> };
+    (@pick $handler:ident $row:ident) => { F::$handler::<rows::$row<0>>() };
     (@pick $handler:ident $row:ident, $first:expr) => {
-        if $first { $handler::<rows::$row<1>> } else { $handler::<rows::$row<0>> }
+        if $first { F::$handler::<rows::$row<1>>() } else { F::$handler::<rows::$row<0>>() }
     };
     (@pick $handler:ident $row:ident, $first:expr, $second:expr) => {
         match ($first, $second) {
-            (false, false) => $handler::<rows::$row<0>>,
-            (true, false) => $handler::<rows::$row<1>>,
-            (false, true) => $handler::<rows::$row<2>>,
-            (true, true) => $handler::<rows::$row<3>>,
+            (false, false) => F::$handler::<rows::$row<0>>(),
+            (true, false) => F::$handler::<rows::$row<1>>(),
+            (false, true) => F::$handler::<rows::$row<2>>(),
+            (true, true) => F::$handler::<rows::$row<3>>(),
         }
     };
 }

@@ -42,7 +42,7 @@ impl Machine {
     /// # Safety
     /// A handler has just paused.
     #[inline(never)]
-    unsafe fn serve_pause(&mut self) -> Result<PcAndFrame, Error> {
+    pub(super) unsafe fn serve_pause(&mut self) -> Result<PcAndFrame, Error> {
         let at = (self.stack.stop.op.pointer().cast_const(), self.stack.stop.frame);
         let pause = std::mem::take(&mut self.stack.pause);
         // SAFETY: the caller's promise.
@@ -75,7 +75,7 @@ impl Machine {
     /// # Safety
     /// The instruction has just paused for this.
     #[inline(always)]
-    unsafe fn serve(&mut self, pause: Pause, (pc, frame): PcAndFrame) -> Result<PcAndFrame, Trap> {
+    pub(super) unsafe fn serve(&mut self, pause: Pause, (pc, frame): PcAndFrame) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise. What is to be shaded has not been touched since the handler saw it.
         unsafe {
             match pause {
@@ -86,6 +86,7 @@ impl Machine {
                 Pause::Allocate => self.allocate(pc, frame),
                 Pause::Change => self.serve_change(pc, frame),
                 Pause::Loop => Ok(self.serve_loop(pc, frame)?),
+                Pause::Gate => self.serve_gate(pc, frame),
                 Pause::Call { start } => self.finish_call((pc, frame), start),
                 Pause::Shade(word) => {
                     self.heap.shade(word);
@@ -179,7 +180,7 @@ impl Machine {
                     }
                     let function = Callable::of(value);
                     if self.is_orphaned(function) {
-                        return Err(Trap::Gone(function.object));
+                        return Err(Trap::DESTROYED);
                     }
                     (dst, levels, self.value_code(function))
                 }

@@ -282,7 +282,7 @@ impl Machine {
         let call = |machine: &mut Self| unsafe {
             machine.meter.burn()?;
             let entry = machine.within_depth(callee.entry(), frame.int(In(header::LEVELS_LEFT)))?;
-            machine.interpret(entry, frame)
+            machine.run(entry, frame)
         };
         // SAFETY: the caller's promise.
         unsafe { self.run_in(frame, call) }

@@ -27,14 +27,14 @@ use bpvm_bytecode::{ArithmeticError, BinaryOp, UnaryOp, ops};
 use bpvm_object::raw::{self, ClosureCell, FunctionCell, Slot, flag};
 use bpvm_object::{Class, ClosureShape, FunctionValue, IntWidth, Map, Object, PinSet, Selector, Str, TypeId, WORD};
 
-use super::cpu::{Cpu, Handler, Pause, Step, pause_if, trap_if};
+use super::cpu::{Cpu, Pause, Step, pause_if, trap_if};
 use super::dispatch::*;
 use super::registers::{array, copy_words, dispatch, folded, read_vec3, update_row};
 use super::trap::Trap;
 use crate::Error;
 use crate::ir::{Access, Effect, Operand};
 use crate::library::rotations;
-use crate::link::Linked;
+use crate::link::{Gate, Linked};
 use crate::op::*;
 
 instructions! {
@@ -154,9 +154,9 @@ instructions! {
         FloatToInt { dst: Out, src: In } => cpu.set_int(dst, ops::float_to_int(cpu.float(src))?);
 
         CheckObject { object: Receiver } => cpu.object(object)?;
-        CheckClass { class: In } => trap_if(cpu.word(class) == 0, Trap::Gone(0))?;
+        CheckClass { class: In } => trap_if(cpu.word(class) == 0, Trap::NONE)?;
         CheckTag { is_optional: bool, tag: In, expected: u32 } =>
-            trap_if(cpu.word(tag) != u64::from(expected), if is_optional { Trap::Gone(0) } else { Trap::OtherVariant })?;
+            trap_if(cpu.word(tag) != u64::from(expected), if is_optional { Trap::NONE } else { Trap::OtherVariant })?;
 
         LoadField { dst: Out, field: ObjectField } [field.object.is_self] => cpu.set(dst, cpu.field(field)?.read());
         LoadFieldBool { dst: Out, field: ObjectField } [field.object.is_self] =>
@@ -204,6 +204,8 @@ instructions! {
         Reserve { words: u32 } => trap_if(!cpu.machine().stack.has_room(cpu.frame, words), Trap::StackFull)?;
         /// Pays for an inlined call.
         Burn {} => cpu.burn(1)?;
+        /// Stands at the start of a function and at the head of each loop, if the function may get machine code.
+        Gate { gate: Address<Gate> } => pause_if(!gate.get().count(), Pause::Gate)?;
         /// Breaks up long straight code, in case its handlers are filling the thread's stack.
         CheckStack {} => cpu.checks_stack = true;
 
@@ -325,7 +327,7 @@ instructions! {
         CallValue { levels: u8, is_handler: bool, dst: Outs, function: In, first: In, second: In, top: Top }
         [first: Unused, second: Unused] => {
             let function = cpu.word(function);
-            trap_if(function == 0, Trap::Gone(0))?;
+            trap_if(function == 0, Trap::NONE)?;
             cpu.pass(top.0, 1, first);
             cpu.pass(top.0, 2, second);
             let cell = raw::cell::<FunctionCell>(function);
@@ -341,7 +343,7 @@ instructions! {
                 let origin = FunctionValue::from_word(cpu.heap(), function).origin();
                 return cpu.call_value(cpu.machine().code.named(origin, cell.selector.get()), top.0 + 1);
             }
-            trap_if(raw::is_gone(object), Trap::Gone(object))?;
+            trap_if(raw::is_gone(object), Trap::DESTROYED)?;
             cpu.set(Out(top.0 + HEADER), object);
             cpu.call_value(dispatch(object, cell.selector.get()).unwrap_or(Address::NULL), top.0)?;
         };
@@ -590,7 +592,8 @@ instructions! {
 
     calling Control {
         /// Stands before a function's first instruction, so that the [`Linked`] of an entry point can be found at once.
-        Header { owner: Address<Linked> } => unreachable!("it stands before the entry");
+        /// So can its machine code, whose two addresses are 0 until it has some.
+        Header { owner: Address<Linked>, code: usize, trampoline: usize } => unreachable!("it stands before the entry");
         /// It is gone before the code runs.
         Label { label: u32 } => unreachable!("the linker takes it out");
         /// Follows a call that always fails.

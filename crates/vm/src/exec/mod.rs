@@ -14,6 +14,8 @@
 //!    Rust function as values.
 //! 6. A failure is a pause too. `trap` makes its message, and `recovery` unwinds the stack. If the host has asked for it,
 //!    `pausing` first makes a waiting call of the `async fn` that failed.
+//! 7. A `Gate` that has been passed often enough pauses, and `machine_code` runs the rest of the call. That code calls back through
+//!    `helpers`.
 //!
 //! # Invariants
 //! 1. Linked code is well typed: a register that an instruction reads holds a value of the type that it needs, and
@@ -29,15 +31,20 @@
 //!    goes for a closure that uses `self`, which loads it before its first safepoint.
 //! 6. A loop that opens a cursor closes it on every way out, and an error closes those of the frames that it leaves. So
 //!    the innermost cursor at a loop's own instructions is its own. A waiting call has one for each loop that it is in.
+//! 7. Machine code does to the heap what the instructions that it stands for would do. Whenever it lets Rust run, each of its frames
+//!    has the call and the caller in its header, and at a safepoint also the references of its map. When it stops, each frame that
+//!    can go on is as the interpreter would have it. It is freed only while no script is running.
 
 mod arrays;
 mod cpu;
 mod dispatch;
 mod driver;
 mod function_values;
+mod helpers;
 pub mod inbound;
 pub mod inspection;
 mod instructions;
+mod machine_code;
 pub mod outbound;
 mod pairs;
 mod pausing;
@@ -52,5 +59,9 @@ mod trap;
 mod turns;
 
 pub use cpu::{Handler, IS_THREADED};
-pub use instructions::{Op, handler_for, polling_handler_for};
+pub use dispatch::handler_for;
+pub use helpers::helper_for;
+pub use instructions::Op;
+pub use machine_code::layout;
 pub use pairs::handler_for_pair;
+pub use polling::polling_handler_for;

@@ -99,7 +99,7 @@ impl Machine {
     /// For an ordinary error, which goes no further than an `emit`. The calls are innermost first.
     fn innermost_async(&self, calls: &[Call]) -> Option<Call> {
         // SAFETY: the instruction of a frame that is under way is linked.
-        let emits = |(op, _): &Call| matches!(unsafe { op.get() }.op, Op::CallValue { is_handler: true, .. });
+        let emits = |(op, _): &Call| unsafe { op.get() }.op.is_emit();
         calls.iter().copied().take_while(|call| !emits(call)).find(|&call| self.may_pause(call))
     }
 

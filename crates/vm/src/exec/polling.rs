@@ -1,19 +1,39 @@
 //! A second handler for each row of `instructions`, which also polls the [profiler](crate::profiler)'s signal. They are used only
 //! while a profile is being taken. See [`exec`](super) for the invariants.
 
-use super::cpu::{Cpu, Pause};
-use super::dispatch::{Row, work};
+use super::cpu::{Cpu, Handler, Pause};
+use super::dispatch::{Row, RowFunction, work};
+use super::instructions::function_for;
 use super::registers::Frame;
 use super::stack::Stack;
 use crate::Machine;
 use crate::ir::Effect;
 use crate::op::{Address, Instruction, Op};
 
-/// [`dispatch::leaf`](super::dispatch::leaf), with a poll.
+struct PollingHandlers;
+
+impl RowFunction for PollingHandlers {
+    type Pointer = Handler;
+
+    fn leaf<R: Row>() -> Handler {
+        leaf::<R>
+    }
+
+    fn calling<R: Row>() -> Handler {
+        calling::<R>
+    }
+}
+
+/// The function that runs an instruction and then polls.
+pub fn polling_handler_for(op: &Op) -> Handler {
+    function_for::<PollingHandlers>(op)
+}
+
+/// `dispatch::leaf`, with a poll.
 ///
 /// # Safety
 /// As for that.
-pub unsafe fn leaf<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
+unsafe fn leaf<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
     let mut cpu = Cpu::new(pc, frame, machine, fuel);
     // SAFETY: the caller's promise.
     unsafe {
@@ -26,11 +46,11 @@ pub unsafe fn leaf<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut M
     }
 }
 
-/// [`dispatch::calling`](super::dispatch::calling), with a poll.
+/// `dispatch::calling`, with a poll.
 ///
 /// # Safety
 /// As for that.
-pub unsafe fn calling<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
+unsafe fn calling<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
     // SAFETY: the caller's promise.
     unsafe {
         (*machine).meter.slice = fuel;

@@ -51,7 +51,7 @@ impl Machine {
             }
             let mut frames = self.stack.frames().take_while(|&(_, frame)| frame >= entry);
             // SAFETY: the instruction of a frame that is under way is linked.
-            let emit = frames.find(|(op, _)| matches!(unsafe { op.get() }.op, Op::CallValue { is_handler: true, .. }));
+            let emit = frames.find(|(op, _)| unsafe { op.get() }.op.is_emit());
             drop(frames);
             self.abandon_unwinding();
             let Some((call, frame)) = emit.filter(|_| !error.is_fatal()) else {

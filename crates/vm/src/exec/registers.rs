@@ -6,6 +6,7 @@
 use std::array::from_fn;
 use std::ptr::NonNull;
 
+pub use bpvm_jit::abi::header;
 use bpvm_object::raw::{self, ArrayCell, Slot};
 use bpvm_object::{Array, ClosureShape, Fault, FunctionValue, Heap, OutOfMemory, Selector, TypeId, Value, WORD};
 
@@ -17,22 +18,11 @@ const SMALL_WORDS: usize = 6;
 
 /// The registers of one call.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[repr(transparent)]
 pub struct Frame(pub NonNull<u64>);
 
 // SAFETY: a frame points into its machine's stack, which goes with it to another thread.
 unsafe impl Send for Frame {}
-
-/// The words of a frame's header.
-pub mod header {
-    /// The address of the call instruction. A return goes to the one after it.
-    pub const CALL: u32 = 0;
-    /// The address of the caller's frame.
-    pub const CALLER: u32 = 1;
-    /// The address of the caller's register for the result.
-    pub const RESULT: u32 = 2;
-    /// How many deeper calls the limit on depth allows.
-    pub const LEVELS_LEFT: u32 = 3;
-}
 
 /// Makes each function `pub unsafe` and always inlined, with the one safety contract that they all share.
 macro_rules! unsafe_fns {
@@ -162,7 +152,15 @@ unsafe_fns! {
     /// The function that starts at an entry point.
     fn owner_of(entry: Entry) -> Address<Linked> {
         match (*entry.pointer().sub(1)).op {
-            Op::Header { owner } => owner,
+            Op::Header { owner, .. } => owner,
+            _ => std::hint::unreachable_unchecked(),
+        }
+    }
+
+    /// The address at which Rust calls the machine code of the function that starts at an entry point, or 0.
+    fn trampoline_of(entry: Entry) -> usize {
+        match (*entry.pointer().sub(1)).op {
+            Op::Header { trampoline, .. } => trampoline,
             _ => std::hint::unreachable_unchecked(),
         }
     }

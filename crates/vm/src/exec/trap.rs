@@ -11,8 +11,10 @@ use crate::{Error, Machine};
 /// Why the interpreter stopped, in as little as it takes to work out the message afterwards.
 pub enum Trap {
     Arithmetic(ArithmeticError),
-    /// This word was used, and is `none` or destroyed.
-    Gone(u64),
+    /// What was used is `none`, or else destroyed.
+    Gone {
+        is_destroyed: bool,
+    },
     Index {
         index: i64,
         len: usize,
@@ -28,6 +30,11 @@ pub enum Trap {
     MapChanged,
     StackFull,
     Error(Error),
+}
+
+impl Trap {
+    pub const NONE: Self = Self::Gone { is_destroyed: false };
+    pub const DESTROYED: Self = Self::Gone { is_destroyed: true };
 }
 
 impl From<Error> for Trap {
@@ -62,8 +69,10 @@ impl Machine {
             Trap::Arithmetic(error) => error.into(),
             Trap::ReadOnlyMap => Fault::ReadOnly("map").into(),
             Trap::Folded => Fault::Folded.into(),
-            Trap::Gone(0) => Error::script(format_args!("{subject} is none")),
-            Trap::Gone(_) => Error::script(format_args!("{subject} is none: its object was destroyed")),
+            Trap::Gone { is_destroyed: false } => Error::script(format_args!("{subject} is none")),
+            Trap::Gone { is_destroyed: true } => {
+                Error::script(format_args!("{subject} is none: its object was destroyed"))
+            }
             Trap::Index { index, len } => {
                 Error::script(format_args!("index {index} is out of range for {subject}, whose length is {len}"))
             }

@@ -51,7 +51,7 @@ impl Machine {
                     frame.set_float(Out(HEADER + 1), dt);
                     machine.pay_for_next_turn()?;
                     let entry = machine.within_depth(entry, levels_left)?;
-                    machine.interpret(entry, frame)?;
+                    machine.run(entry, frame)?;
                     // The call is over, so no trace or collection may find it on the stack.
                     machine.stack.stop = outer;
                     if machine.heap.collection_is_due() {

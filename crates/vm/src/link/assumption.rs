@@ -74,8 +74,8 @@ pub enum Answer {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Instances {
-    /// They are made by copying bytes.
-    pub are_plain: bool,
+    /// If they are made by copying bytes, how many.
+    pub plain_bytes: Option<u32>,
     pub join_the_world: bool,
     /// They have components, which the runtime makes. It then runs the initializers too.
     pub need_assembly: bool,
@@ -122,7 +122,7 @@ impl Assumption {
             Self::Instances(class) => {
                 let class = schema.get_class(*class)?;
                 Answer::Instances(Instances {
-                    are_plain: class.has_plain_instances(),
+                    plain_bytes: class.has_plain_instances().then(|| class.structure().size() as u32),
                     join_the_world: crate::World::admits(schema, class.id),
                     need_assembly: !class.components.is_empty(),
                 })

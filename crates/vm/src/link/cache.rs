@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Origin, Symbol, Type, self_check_eq};
-use bpvm_object::{ClassId, FunctionId, Heap, Root, SchemaChanges, Selector};
+use bpvm_object::{ClassId, ExposedVec, FunctionId, Heap, Root, SchemaChanges, Selector};
 use hashbrown::{HashMap, HashSet};
 
 use super::Linked;
@@ -31,9 +31,9 @@ pub struct CodeCache {
     assumptions: HashMap<Assumption, Assumed>,
     /// Functions with no receiver, by id, and by name and origin.
     top_level: EntryTable,
-    named: EntryTable,
+    pub(crate) named: EntryTable,
     /// Closures, by name. They are apart from the others because their code is passed the closure too.
-    closures: EntryTable,
+    pub(crate) closures: EntryTable,
     /// By function: the code that continues its waiting calls.
     resumed: EntryTable,
     /// Each `const` that some code loads.
@@ -44,7 +44,8 @@ pub struct CodeCache {
 
 /// Entry points by number. One that is missing is null, which takes half the room of an `Option`.
 #[derive(Default)]
-struct EntryTable(Vec<Entry>);
+#[repr(transparent)]
+pub(crate) struct EntryTable(ExposedVec<Entry>);
 
 /// One of the ways in which a function is linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -156,7 +157,7 @@ impl CodeCache {
             self.assumptions.get_mut(assumption).expect("it was looked up").dependents.insert(version);
         }
         let record = Record { linked: Box::new(linked), assumptions, referrers: HashSet::new(), number: self.links };
-        self.records.entry(entry.word()).or_insert(record).linked.fill_in_header();
+        self.records.entry(entry.word()).or_insert(record).linked.fill_in_header(0, 0);
         self.entries.insert(version, entry);
         self.links += 1;
         entry
@@ -299,7 +300,7 @@ impl CodeCache {
             check(entry.word(), Referrer::Call(call.word()))?;
         }
         let mut in_tables =
-            [&self.named, &self.closures, &self.top_level, &self.resumed].into_iter().flat_map(|table| &table.0);
+            [&self.named, &self.closures, &self.top_level, &self.resumed].into_iter().flat_map(|table| table.0.iter());
         if !in_tables.all(|&entry| entry == Address::NULL || self.records.contains_key(&entry.word())) {
             return Err("a table of functions leads to code that is gone".into());
         }
@@ -353,9 +354,7 @@ impl EntryTable {
     }
 
     fn set(&mut self, index: usize, entry: Option<Entry>) {
-        if self.0.len() <= index {
-            self.0.resize(index + 1, Address::NULL);
-        }
-        self.0[index] = entry.unwrap_or(Address::NULL);
+        self.0.grow(index + 1, Address::NULL);
+        self.0.set(index, entry.unwrap_or(Address::NULL));
     }
 }

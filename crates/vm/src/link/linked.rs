@@ -10,6 +10,7 @@ use hashbrown::HashMap;
 
 use super::cache::{Form, Version};
 use super::polls::Polls;
+use super::tiers::Compilable;
 use crate::TraceFrame;
 use crate::ir::{CallTarget, Scope, Site};
 use crate::op::{Address, Entry, Instruction, Op, Routine, TypedRegister};
@@ -43,6 +44,8 @@ pub struct Linked {
     pub(super) running: Vec<(u32, u32)>,
     pub(super) callees: HashMap<usize, CallTarget>,
     pub(super) polls: Polls,
+    /// There is none if it will never have machine code.
+    pub(super) compilable: Option<Compilable>,
     /// What the instructions point at.
     pub(super) _held: (Vec<Routine>, Vec<Root>),
 }
@@ -99,7 +102,7 @@ impl Linked {
     /// The address of each direct call that has been given its callee, with that callee.
     pub(super) fn bound_calls(&self) -> impl Iterator<Item = (Address<Instruction>, Entry)> {
         self.callees.keys().filter_map(|&position| match self.ops[position].get().op {
-            Op::Call { entry, .. } if entry != Address::NULL => Some((Address::of(self.ops[position].as_ptr()), entry)),
+            Op::Call { entry, .. } if entry != Address::NULL => Some((self.address_of(position), entry)),
             _ => None,
         })
     }
@@ -134,9 +137,13 @@ impl Linked {
         schema.function(self.scopes[site.scope as usize].function).code.as_ref()?.instrs.get(site.instr as usize)
     }
 
-    /// Points the header at this description, which must not move again.
-    pub(super) fn fill_in_header(&self) {
-        self.ops[0].set(Instruction::new(Op::Header { owner: Address::of(self) }));
+    /// Points the header at this description, which must not move again, and at its machine code.
+    pub(super) fn fill_in_header(&self, code: usize, trampoline: usize) {
+        self.ops[0].set(Instruction::new(Op::Header { owner: Address::of(self), code, trampoline }));
+    }
+
+    pub(super) fn address_of(&self, position: usize) -> Address<Instruction> {
+        Address::of(self.ops[position].as_ptr())
     }
 
     pub(super) fn source(

@@ -6,7 +6,7 @@
 //! reads constants.
 //!
 //! Lowering sees the program through `program_view`, which records each `assumption` that the code makes. `cache` owns the
-//! code, and after an edit drops only that whose assumptions no longer hold.
+//! code, and after an edit drops only that whose assumptions no longer hold. `tiers` has the second back end compile hot code.
 
 mod assumption;
 mod cache;
@@ -16,6 +16,7 @@ mod lower;
 mod optimize;
 mod polls;
 mod program_view;
+mod tiers;
 
 use assumption::Assumption;
 use bpvm_bytecode::{Callee, Function, Instr, Origin, Place, PlaceBase, Reg, Type};
@@ -25,6 +26,8 @@ use cache::{Form, Referrer, Version};
 pub use linked::Linked;
 pub use polls::{Polling, RestingCode};
 use program_view::ProgramView;
+pub(crate) use tiers::Tiers;
+pub use tiers::{Gate, Jit};
 
 use crate::ir::{CallTarget, Ir};
 use crate::members::method;
@@ -44,7 +47,7 @@ impl Machine {
     /// those that continue a waiting call.
     pub fn linked_listing(&mut self, function: FunctionId) -> Result<String, Error> {
         let (ir, version) = self.ir_to_list(function)?;
-        Ok(interpreter::generate(ir, version, self).to_string())
+        Ok(interpreter::generate(ir, version, false, self).to_string())
     }
 
     /// Lists the IR that those instructions are selected from.
@@ -55,7 +58,7 @@ impl Machine {
     fn ir_to_list(&mut self, function: FunctionId) -> Result<(Ir, Version), Error> {
         let form = if self.heap.schema().function(function).is_async { Form::Resumed } else { Form::Called(None) };
         let version = Version { function, form };
-        let (ir, assumptions) = self.build_ir(version)?;
+        let (ir, _, assumptions) = self.build_ir(version)?;
         self.code.release(&assumptions);
         Ok((ir, version))
     }
@@ -175,24 +178,29 @@ impl Machine {
     }
 
     fn link(&mut self, version: Version) -> Result<Entry, Error> {
-        let (ir, assumptions) = self.build_ir(version)?;
-        let linked = interpreter::generate(ir, version, self);
+        let (ir, may_compile, assumptions) = self.build_ir(version)?;
+        let linked = interpreter::generate(ir, version, may_compile, self);
         self.add_polls(&linked);
         Ok(self.code.insert(linked, assumptions))
     }
 
-    fn build_ir(&mut self, version: Version) -> Result<(Ir, Vec<Assumption>), Error> {
+    /// It also says whether the function may get machine code.
+    fn build_ir(&mut self, version: Version) -> Result<(Ir, bool, Vec<Assumption>), Error> {
         let limit = self.heap.limit();
         self.heap.set_limit(limit.saturating_mul(2).saturating_add(LINKING_ALLOWANCE));
         let (lowered, assumptions) = lower::lower(ProgramView::new(self), version);
         self.heap.set_limit(limit);
         let mut ir = lowered.inspect_err(|_| self.code.release(&assumptions))?;
         ir.verify(&self.heap);
+        let may_compile = self.may_compile(&mut ir);
         if self.config.cache && ir.pinned.is_none() {
-            optimize::optimize(&mut ir, |ir| interpreter::find_fused(ir, &self.heap));
+            optimize::optimize(&mut ir, |ir| match may_compile {
+                true => vec![false; ir.nodes.len()],
+                false => interpreter::find_fused(ir, &self.heap),
+            });
             ir.verify(&self.heap);
         }
-        Ok((ir, assumptions))
+        Ok((ir, may_compile, assumptions))
     }
 
     /// Whether a method does anything that depends on which descendant `self` is.

@@ -114,7 +114,7 @@ impl Linked {
     }
 
     /// For each instruction, the lowest level at which it polls.
-    fn lowest_levels(&self, schema: &Schema) -> Vec<Option<Polling>> {
+    pub(super) fn lowest_levels(&self, schema: &Schema) -> Vec<Option<Polling>> {
         let sources = &schema.program().sources;
         let charged_to = |position: usize| {
             let site = self.site_at(position);

@@ -2,7 +2,7 @@
 
 use std::fmt::{Debug, Formatter, Result};
 
-use super::{Address, Branch, Divisor, Element, Instruction, ObjectField, Top};
+use super::{Address, Branch, Element, Instruction, ObjectField, Top};
 
 macro_rules! listed {
     ($($ty:ty: |$this:pat_param| $($text:expr),+;)*) => {$(
@@ -20,7 +20,6 @@ listed! {
     Element: |Element { array, index, stride, offset }| "{:?}[{:?} * {} + {}]", array, index, stride, offset;
     Branch: |Branch { to, .. }| "{:+}", to / size_of::<Instruction>() as i32;
     Top: |Top(register)| "r{}", register;
-    Divisor: |divisor| "{}", divisor.value;
 }
 
 impl<T> Debug for Address<T> {

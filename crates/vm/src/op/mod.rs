@@ -47,6 +47,11 @@ impl Op {
         self.operand()
     }
 
+    /// Whether it calls a handler of an event. An error goes no further than that.
+    pub fn is_emit(&self) -> bool {
+        matches!(self, Op::CallValue { is_handler: true, .. })
+    }
+
     pub fn top(&mut self) -> Option<&mut Top> {
         self.operand()
     }

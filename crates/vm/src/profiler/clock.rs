@@ -21,7 +21,7 @@ const WARNING_BIT: u64 = 1;
 /// nothing has been charged with yet. They share a word so that a poll is one comparison.
 #[derive(Default)]
 // It has a cache line to itself, or writes to a neighbour would slow every poll.
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub struct Signal(AtomicU64);
 
 pub trait Clock: Send {

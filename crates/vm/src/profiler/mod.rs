@@ -5,6 +5,7 @@
 //!
 //! - Linked code polls after each line, jump, call and call of Rust. The code itself is not changed, only the handlers that its
 //!   instructions point at, so nothing is slower while no profile is being taken. See `link::polls`.
+//! - Machine code polls at the same places. It is compiled again when a profile begins, and when that ends.
 //! - Rust polls before it calls script. That time belongs to the native that is calling, or to the frame's scheduler, or else to
 //!   the host, whose time is left out.
 //! - The driver polls after each pause, which includes every refill of fuel.
@@ -38,12 +39,15 @@ use samples::Samples;
 
 use crate::Machine;
 use crate::link::{Linked, Polling, RestingCode};
+use crate::op::Address;
 
 /// What polls read. It is there with or without a profile, so that a poll has nothing else to test.
 pub(crate) struct Profiling {
     signal: Arc<Signal>,
+    /// For machine code, which cannot follow an `Arc`.
+    pub signal_address: Address<Signal>,
     /// The count of bytes ever allocated at which the next allocation is sampled.
-    bytes_due: u64,
+    pub bytes_due: u64,
     /// A call from Rust looks further if this many are under way already. That is past the limit on nesting, or else 0 while a
     /// profile is being taken, so one comparison serves both.
     pub nesting_to_check: usize,
@@ -97,7 +101,14 @@ pub struct ActivityStart {
 
 impl Default for Profiling {
     fn default() -> Self {
-        Self { signal: Arc::default(), bytes_due: u64::MAX, nesting_to_check: NATIVE_CALL_DEPTH + 1, profiler: None }
+        Self::with_signal(Arc::default())
+    }
+}
+
+impl Profiling {
+    fn with_signal(signal: Arc<Signal>) -> Self {
+        let (signal_address, nesting_to_check) = (Address::of(Arc::as_ptr(&signal)), NATIVE_CALL_DEPTH + 1);
+        Self { signal, signal_address, bytes_due: u64::MAX, nesting_to_check, profiler: None }
     }
 }
 
@@ -117,7 +128,13 @@ impl Machine {
         let (resting, is_resting, postponed, charged, samples, frames, timed) = Default::default();
         let profiler =
             Profiler { clock, resting, is_resting, postponed, allocations, began_at, charged, samples, frames, timed };
-        self.profiling = Profiling { signal, bytes_due, nesting_to_check: 0, profiler: Some(Box::new(profiler)) };
+        self.profiling = Profiling {
+            bytes_due,
+            nesting_to_check: 0,
+            profiler: Some(Box::new(profiler)),
+            ..Profiling::with_signal(signal)
+        };
+        self.drop_machine_code();
         for linked in self.code.all() {
             linked.set_polling(Polling::Awake, self.heap.schema());
         }
@@ -144,6 +161,7 @@ impl Machine {
     pub fn stop_profiling(&mut self) -> Option<Recording> {
         let recording = self.take_profile()?;
         self.profiling = Profiling::default();
+        self.drop_machine_code();
         for linked in self.code.all() {
             linked.set_polling(Polling::Off, self.heap.schema());
         }

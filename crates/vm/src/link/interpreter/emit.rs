@@ -1,8 +1,11 @@
 //! The last step: words become registers, labels become distances, and each instruction gets its handler.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use bpvm_bytecode::Reg;
+use bpvm_jit::abi::MOST_FRAME_WORDS;
+use bpvm_jit::{Source, Start};
 use bpvm_object::{Heap, Kind, TypeId};
 use hashbrown::HashMap;
 
@@ -14,6 +17,7 @@ use crate::ir::{self, Dataflow, Ir, ResultVar, Site, Var};
 use crate::link::Linked;
 use crate::link::cache::Version;
 use crate::link::lower::does_nothing;
+use crate::link::tiers::{Compilable, Gate};
 use crate::op::{Address, HEADER, Instruction, Op, Routine, Top, TypedRegister};
 use crate::{Machine, runtime};
 
@@ -31,7 +35,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
     }
     let after = Operands::of(&mut code.nodes);
 
-    let mut nodes = vec![Node::new(Op::Header { owner: Address::NULL }, Site::default())];
+    let mut nodes = vec![Node::new(Op::Header { owner: Address::NULL, code: 0, trampoline: 0 }, Site::default())];
     if frame_words > UNCHECKED_WORDS {
         nodes.push(Node::new(Op::Reserve { words: frame_words }, Site::default()));
     }
@@ -44,6 +48,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
     // Instructions point at these routines, so the vector gets all of its room now and never moves.
     let mut routines = Vec::with_capacity(nodes.iter().filter(|node| matches!(node.op, Op::Runtime { .. })).count());
     let mut callees = HashMap::new();
+    let gates = make_gates(&mut nodes, machine.warm_up());
     let typed = |var: Var| TypedRegister {
         register: var.first,
         ty: var.ty,
@@ -77,11 +82,11 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         |position: usize| Instruction::before(nodes[position].op, nodes.get(position + 1).map(|next| &next.op));
     let running = nodes.iter().zip(0..).flat_map(|(node, call)| node.running.0.iter().map(move |own| (call, own.0)));
     let place = |&(local, var): &(Reg, Var)| (local, typed(Var { first: registers[var.first as usize], ..var }));
-    let linked = Linked {
+    let mut linked = Linked {
         version,
         does_nothing: does_nothing(&ir.function),
         takes_only_dt: ir.function.runs_on_object() && ir.params == [TypeId::FLOAT] && !ir.function.is_async,
-        function: ir.function,
+        function: ir.function.clone(),
         params: ir.params.into(),
         result: ir.result,
         argument_words: ir.argument_words,
@@ -95,10 +100,29 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         running: running.collect(),
         callees,
         polls: Default::default(),
+        compilable: None,
         _held: (routines, ir.roots),
     };
     check(&linked, &code.words, Ir::FIRST_ARGUMENT, &before, &after);
+    if !gates.is_empty() {
+        let Ir { function, nodes: ir_nodes, words, argument_words, labels, .. } = ir;
+        let source = Source { function, nodes: ir_nodes, words, argument_words, labels, registers, top };
+        let source = (frame_words <= MOST_FRAME_WORDS).then(|| Arc::new(source));
+        linked.compilable = Some(Compilable { source, origins: nodes.iter().map(|node| node.origin).collect(), gates });
+    }
     linked
+}
+
+/// Points each gate instruction at a state of its own. The vector gets all of its room at once, so those never move.
+fn make_gates(nodes: &mut [Node], countdown: u32) -> Vec<Gate> {
+    let mut gates = Vec::with_capacity(nodes.iter().filter(|node| matches!(node.op, Op::Gate { .. })).count());
+    for node in nodes {
+        if let Op::Gate { gate } = &mut node.op {
+            let start = if gates.is_empty() { Start::Call } else { Start::Loop(node.origin as usize) };
+            *gate = Address::of(gates.push_mut(Gate::new(start, countdown)));
+        }
+    }
+    gates
 }
 
 /// Takes the labels out, and points each branch at a position.

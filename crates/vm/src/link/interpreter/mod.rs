@@ -4,12 +4,16 @@
 //! `rows` joins the loads and stores of a Rust vector, `fuse` joins other neighbours, and `copies` gets rid of moves. Then
 //! `stack_checks` breaks up long straight code, `allocate` gives each word a register, and `emit` lays the code out with its
 //! handlers and stack maps.
+//!
+//! A function that may get machine code has `gates` in place of the three passes that join instructions. Machine code needs each
+//! instruction of the IR to have its own here.
 
 mod allocate;
 mod check;
 mod copies;
 mod emit;
 mod fuse;
+mod gates;
 mod rows;
 mod select;
 mod stack_checks;
@@ -51,9 +55,11 @@ struct Node {
     running: Running,
 }
 
-pub fn generate(ir: Ir, version: Version, machine: &Machine) -> Linked {
+pub fn generate(ir: Ir, version: Version, may_compile: bool, machine: &Machine) -> Linked {
     let mut code = select::select(&ir, &machine.heap);
-    if machine.config.cache && ir.pinned.is_none() {
+    if may_compile {
+        gates::insert(&mut code);
+    } else if machine.config.cache && ir.pinned.is_none() {
         rows::join(&mut code);
         fuse::fuse(&mut code, |_| {});
         copies::reduce(&mut code);

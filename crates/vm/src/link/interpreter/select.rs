@@ -90,7 +90,7 @@ impl Selection<'_> {
             Ir::LoadCaptures { dst: Outs(dst, 1) } => Op::LoadCapture { dst: Out(dst) },
             Ir::LoadCaptures { dst } => Op::LoadCaptures { dst },
             Ir::NewCell { dst, ty, src, stride } => Op::NewCell { is_bool: stride == 1, dst, ty, src },
-            Ir::New { dst, class, pins } => Op::New { dst, pins, class: Address::of(heap.class(class)) },
+            Ir::New { dst, class, pins, .. } => Op::New { dst, pins, class: Address::of(heap.class(class)) },
 
             Ir::Load { dst, from } => self.load(dst, from),
             Ir::Store { to, src, barrier } => self.store(to, src, barrier),

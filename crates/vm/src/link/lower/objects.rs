@@ -26,13 +26,13 @@ impl Lowering<'_> {
                 let &Kind::Class(declared) = self.kind(self.var(class)) else { unreachable!("it is a class value") };
                 // It may be any descendant, so the code has to do all that one of them could need.
                 let need_assembly = self.program.holds(Assumption::AssemblyInFamily(declared));
-                (declared, None, Instances { are_plain: false, join_the_world: true, need_assembly })
+                (declared, None, Instances { plain_bytes: None, join_the_world: true, need_assembly })
             }
         };
         let ty = self.program.instance_type(declared);
         let object = self.temporary(ty);
-        if instances.are_plain {
-            self.code.push(Op::New { dst: object.output(), class: declared, pins });
+        if let Some(bytes) = instances.plain_bytes {
+            self.code.push(Op::New { dst: object.output(), class: declared, pins, bytes });
         } else if let ClassOperand::Value(class) = *class {
             self.code.push(Op::CheckClass { class: self.input(class) });
             self.code.runtime(Some(object), RuntimeCall::NewObject(None, pins), &[self.var(class)]);

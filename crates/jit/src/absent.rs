@@ -1,0 +1,33 @@
+//! Stands in for the compiler where that is not built, so that the VM needs no conditional code.
+
+use crate::{Job, Refusal};
+
+pub const IS_BUILT: bool = false;
+
+pub enum Code {}
+
+pub(crate) enum Compiler {}
+
+pub fn is_available() -> bool {
+    false
+}
+
+impl Code {
+    pub fn address(&self) -> usize {
+        match *self {}
+    }
+
+    pub fn trampoline(&self) -> usize {
+        match *self {}
+    }
+}
+
+impl Compiler {
+    pub fn new() -> Result<Self, Refusal> {
+        Err(Refusal::System("this build cannot make machine code".into()))
+    }
+
+    pub fn compile(&mut self, _: &Job) -> Result<Code, Refusal> {
+        match *self {}
+    }
+}

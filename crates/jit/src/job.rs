@@ -1,0 +1,73 @@
+//! What the compiler is given. It is all owned data and plain numbers, so the code that it describes may be dropped meanwhile.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::Function;
+use bpvm_ir::{Dataflow, Ir, Node, Word};
+
+use crate::abi::Layout;
+
+/// The most instructions and operand words, together, in a function that is compiled. It takes about a fifth of a second.
+const MOST_WEIGHT: usize = 40_000;
+
+/// A function's IR, and where the interpreter keeps its words.
+pub struct Source {
+    pub function: Arc<Function>,
+    pub nodes: Vec<Node>,
+    pub words: Vec<Word>,
+    pub argument_words: u32,
+    pub labels: u32,
+    /// For each word.
+    pub registers: Vec<u32>,
+    /// The register at which a callee's frame begins.
+    pub top: u32,
+}
+
+pub struct Job {
+    pub source: Arc<Source>,
+    pub start: Start,
+    /// For each instruction of the IR, and then one for the end of the function.
+    pub places: Vec<Place>,
+    pub layout: Layout,
+}
+
+/// Where machine code is entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    Call,
+    /// At the label in this position, which is the head of a loop. Only the loops round it are compiled.
+    Loop(usize),
+}
+
+/// What an instruction of the IR is in the interpreter's code.
+#[derive(Clone, Default)]
+pub struct Place {
+    /// The address at which the interpreter goes on with it.
+    pub resume: usize,
+    /// The interpreter's instructions for it. A label has none.
+    pub steps: Vec<Step>,
+    /// The address of the class that it names, if it names one.
+    pub class: usize,
+    /// It is a direct call of the very code that it is in.
+    pub calls_itself: bool,
+    /// A profile is being taken, and time is charged to this instruction.
+    pub polls: bool,
+}
+
+/// The address of one of the interpreter's instructions, and that of the [helper](crate::abi::Status) which runs it.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub instruction: usize,
+    pub helper: usize,
+}
+
+impl Source {
+    /// Whether a function is worth the time that compiling it would take.
+    pub fn is_small_enough(ir: &mut Ir) -> bool {
+        let mut weight = ir.nodes.len() + ir.argument_words as usize;
+        for node in &mut ir.nodes {
+            node.each_run(|_, _, len| weight += len as usize);
+        }
+        weight <= MOST_WEIGHT
+    }
+}

@@ -1,0 +1,233 @@
+//! When a function gets machine code, and when it loses that.
+//!
+//! A function that may be compiled is linked with nothing fused, and with a [`Gate`] at its start and at the head of each loop. A gate
+//! counts how often the interpreter passes it. Once it is hot it sends the function to the compiler's thread, looks now and then whether
+//! the code is ready, and from then on leads into that.
+//!
+//! Machine code belongs to its [`Linked`], and builds in nothing that the linked code does not. So an edit needs no rule for it.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use bpvm_bytecode::SELF_CHECKS;
+use bpvm_jit::abi::Exit;
+use bpvm_jit::{Job, Pending, Place, Refusal, Source, Start, Step, Worker};
+
+use super::Linked;
+use crate::Machine;
+use crate::exec::{helper_for, layout};
+use crate::ir::Ir;
+use crate::op::{Address, Instruction, Op};
+
+/// How many calls, or turns of one loop, make code hot. They take some tens of microseconds, and compiling takes about a millisecond.
+const HOT: u32 = 2_000;
+/// How many more pass between two looks at whether the code is ready.
+const BETWEEN_LOOKS: u32 = 64;
+
+/// Which functions are compiled to machine code. Nothing but speed shows the difference.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Jit {
+    /// None: the interpreter runs everything.
+    #[default]
+    Off,
+    /// Those that are hot. They are compiled on another thread, and interpreted until that is done.
+    On,
+    /// Each, before its first call, which waits for that.
+    Always,
+}
+
+/// The machine's part of all this.
+#[derive(Default)]
+pub(crate) struct Tiers {
+    pub exit: Exit,
+    /// The lowest address that machine code may use on the thread's stack, or 0 while none is running.
+    pub stack_floor: usize,
+    /// It is started for the first job.
+    worker: Option<Worker>,
+    /// The system has refused a thread, or executable memory.
+    is_refused: bool,
+    /// Code that has been replaced while it may have been running.
+    retired: Vec<Pending>,
+    compiled: u64,
+}
+
+/// What a linked function keeps in order to be compiled.
+pub(super) struct Compilable {
+    /// There is none if its frame has turned out too large.
+    pub source: Option<Arc<Source>>,
+    /// For each instruction, the position in the IR that it is from.
+    pub origins: Box<[u32]>,
+    /// The first is at the function's start. Instructions point at them.
+    pub gates: Vec<Gate>,
+}
+
+pub struct Gate {
+    start: Start,
+    /// How many more times it lets the interpreter pass without a pause.
+    countdown: Cell<u32>,
+    /// That of its machine code, or 0.
+    trampoline: Cell<usize>,
+    code: RefCell<Option<Pending>>,
+}
+
+impl Gate {
+    pub(super) fn new(start: Start, countdown: u32) -> Self {
+        Self { start, countdown: countdown.into(), trampoline: 0.into(), code: None.into() }
+    }
+
+    /// Counts one pass, and says whether the interpreter may go straight on.
+    #[inline(always)]
+    pub fn count(&self) -> bool {
+        self.countdown.get().checked_sub(1).inspect(|&left| self.countdown.set(left)).is_some()
+    }
+
+    fn is_compiling(&self) -> bool {
+        self.code.borrow().as_ref().is_some_and(|code| code.outcome().is_none())
+    }
+}
+
+impl Machine {
+    /// How many functions and loops have been given machine code, in all.
+    pub fn compilations(&self) -> u64 {
+        self.tiers.compiled
+    }
+
+    /// How many of those still have it.
+    pub fn compiled_now(&self) -> usize {
+        let gates = self.code.all().flat_map(|linked| &linked.compilable).flat_map(|compilable| &compilable.gates);
+        gates.filter(|gate| gate.trampoline.get() != 0).count()
+    }
+
+    /// Whether a function should be linked with gates.
+    pub(super) fn may_compile(&self, ir: &mut Ir) -> bool {
+        let is_wanted = match self.config.jit {
+            Jit::Off => false,
+            // Without the cache no call is ever bound, so machine code would exit at each.
+            Jit::On => self.config.cache,
+            Jit::Always => true,
+        };
+        // Machine code that fails does not write its locals out.
+        is_wanted
+            && ir.pinned.is_none()
+            && !self.tiers.is_refused
+            && bpvm_jit::is_available()
+            && Source::is_small_enough(ir)
+    }
+
+    /// The countdown that a gate begins with.
+    pub(super) fn warm_up(&self) -> u32 {
+        self.config.warm_up.unwrap_or(if self.config.jit == Jit::Always { 0 } else { HOT })
+    }
+
+    /// The trampoline of the machine code behind a gate that has paused, if there is some by now.
+    #[inline]
+    pub(crate) fn open_gate(&mut self, gate: &Gate, instruction: Address<Instruction>) -> Option<usize> {
+        if bpvm_jit::IS_BUILT && gate.trampoline.get() == 0 {
+            self.see_to_code(gate, instruction);
+        }
+        Some(gate.trampoline.get()).filter(|&trampoline| trampoline != 0)
+    }
+
+    /// Makes every gate count again, so that hot code is compiled afresh.
+    pub(crate) fn drop_machine_code(&mut self) {
+        let countdown = self.warm_up();
+        for linked in self.code.all() {
+            linked.fill_in_header(0, 0);
+            for gate in linked.compilable.iter().flat_map(|compilable| &compilable.gates) {
+                gate.countdown.set(countdown);
+                gate.trampoline.set(0);
+                self.tiers.retired.extend(gate.code.take());
+            }
+        }
+        self.free_retired_code();
+    }
+
+    pub(crate) fn free_retired_code(&mut self) {
+        if !self.is_running() {
+            self.tiers.retired.clear();
+        }
+    }
+
+    #[cold]
+    fn see_to_code(&mut self, gate: &Gate, instruction: Address<Instruction>) {
+        gate.countdown.set(BETWEEN_LOOKS);
+        if gate.code.borrow().is_none() {
+            self.ask_for_code(gate, instruction);
+        }
+        let pending = gate.code.borrow();
+        let Some(pending) = &*pending else { return };
+        if self.config.jit == Jit::Always {
+            let start = self.begin_activity();
+            pending.wait();
+            self.end_activity(crate::profiler::Activity::Linker, start);
+        }
+        match pending.outcome() {
+            None => {}
+            Some(Ok(code)) => {
+                gate.countdown.set(0);
+                gate.trampoline.set(code.trampoline());
+                if gate.start == Start::Call {
+                    self.code.locate(instruction).0.fill_in_header(code.address(), code.trampoline());
+                }
+                self.tiers.compiled += 1;
+            }
+            Some(Err(refusal)) => {
+                assert!(!(SELF_CHECKS && matches!(refusal, Refusal::Fault(_))), "{refusal}");
+                self.tiers.is_refused |= matches!(refusal, Refusal::System(_));
+                gate.countdown.set(u32::MAX);
+            }
+        }
+    }
+
+    fn ask_for_code(&mut self, gate: &Gate, instruction: Address<Instruction>) {
+        if self.tiers.worker.is_none() && !self.tiers.is_refused {
+            self.tiers.worker = Worker::start().ok();
+            self.tiers.is_refused = self.tiers.worker.is_none();
+        }
+        let linked = self.code.locate(instruction).0;
+        let compilable = linked.compilable.as_ref().expect("it has a gate");
+        let (Some(source), Some(worker)) = (&compilable.source, &self.tiers.worker) else {
+            return gate.countdown.set(u32::MAX);
+        };
+        // The code for one gate includes the loops round it, so the others may not need any once that is ready.
+        if compilable.gates.iter().any(Gate::is_compiling) {
+            return;
+        }
+        let places = self.places(linked, compilable, source);
+        let job = Job { source: source.clone(), start: gate.start, places, layout: layout() };
+        gate.code.replace(Some(worker.submit(job)));
+
+        // A function with a hot loop is worth compiling whole as soon as it is called again.
+        let first = &compilable.gates[0];
+        if first.code.borrow().is_none() {
+            first.countdown.set(0);
+        }
+    }
+
+    fn places(&self, linked: &Linked, compilable: &Compilable, source: &Source) -> Vec<Place> {
+        let polls = self.is_profiling().then(|| linked.lowest_levels(self.heap.schema()));
+        let mut places = vec![Place::default(); source.nodes.len() + 1];
+        // The first instruction is the header, and the last is never reached.
+        let last = linked.ops.len() - 1;
+        for position in 1..last {
+            let (op, address) = (linked.ops[position].get().op, linked.address_of(position));
+            let place = &mut places[compilable.origins[position] as usize];
+            match op {
+                Op::Gate { .. } | Op::CheckStack {} => continue,
+                Op::New { class, .. } | Op::IsInstance { class, .. } | Op::CastObject { class, .. } => {
+                    place.class = class.word();
+                }
+                Op::Call { entry, .. } => place.calls_itself = entry == linked.entry(),
+                _ => {}
+            }
+            place.polls |= polls.as_ref().is_some_and(|polls| polls[position].is_some());
+            place.steps.push(Step { instruction: address.word(), helper: helper_for(&op) });
+        }
+        let mut resume = linked.address_of(last).word();
+        for place in places.iter_mut().rev() {
+            resume = place.steps.first().map_or(resume, |step| step.instruction);
+            place.resume = resume;
+        }
+        places
+    }
+}
