@@ -19,6 +19,7 @@ mod profile_shares;
 mod project;
 mod reload;
 mod reload_growth;
+mod rust_twin;
 mod saves;
 mod scale;
 mod table;

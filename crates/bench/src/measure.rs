@@ -78,7 +78,8 @@ pub fn time(command: &mut Command, checksum: &str) -> Result<f64, Error> {
     run(command, checksum).map(|_| start.elapsed().as_secs_f64())
 }
 
-fn run(command: &mut Command, checksum: &str) -> Result<Output, Error> {
+/// Runs a command, which must succeed.
+pub fn output(command: &mut Command) -> Result<Output, Error> {
     let output = command.output();
     let command = format!("{command:?}");
     let output = output.map_err(|cause| Error::NotStarted { command: command.clone(), cause })?;
@@ -86,8 +87,14 @@ fn run(command: &mut Command, checksum: &str) -> Result<Output, Error> {
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         return Err(Error::Failed { command, status: output.status, stderr });
     }
+    Ok(output)
+}
+
+fn run(command: &mut Command, checksum: &str) -> Result<Output, Error> {
+    let output = output(command)?;
     let printed = String::from_utf8_lossy(&output.stdout);
     if !printed.lines().eq(checksum.lines()) {
+        let command = format!("{command:?}");
         return Err(Error::WrongChecksum { command, printed: printed.trim_end().into(), expected: checksum.into() });
     }
     Ok(output)
