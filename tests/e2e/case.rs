@@ -12,6 +12,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use walkdir::WalkDir;
 
@@ -66,16 +67,24 @@ impl Case {
 
     /// Judges `bps run`, with the flags of `mode` before the case's own.
     pub fn run(&self, mode: &[&str]) -> Verdict {
-        let flags: Vec<&str> = self.flags.iter().map(String::as_str).collect();
-        let outcome = self.sandbox().bps(&[&["run", PROGRAM], mode, &flags].concat());
+        self.run_as(mode, Sandbox::command)
+    }
+
+    pub fn run_on_a_small_stack(&self, mode: &[&str]) -> Verdict {
+        self.run_as(mode, Sandbox::command_on_a_small_stack)
+    }
+
+    fn run_as(&self, mode: &[&str], command: fn(&Sandbox, &[&str]) -> Command) -> Verdict {
+        let (sandbox, flags) = (self.sandbox(), Vec::from_iter(self.flags.iter().map(String::as_str)));
+        let outcome = Outcome::of(command(&sandbox, &[&["run", PROGRAM], mode, &flags].concat()), "");
         self.judge(&outcome)?;
         self.judge_error_lines(&outcome)
     }
 
     /// Judges `bps repl`, with the case as its input.
-    pub fn type_into_repl(&self) -> Verdict {
+    pub fn type_into_repl(&self, mode: &[&str]) -> Verdict {
         let sandbox = self.sandbox();
-        self.judge(&Outcome::of(sandbox.command(&["repl"]), &self.source))
+        self.judge(&Outcome::of(sandbox.command(&[&["repl"], mode].concat()), &self.source))
     }
 
     /// Judges the exit status of `bps check`.

@@ -59,7 +59,20 @@ impl Sandbox {
 
     /// A `bps` command whose colours do not depend on the environment of the tests.
     pub fn command(&self, args: &[&str]) -> process::Command {
-        let mut command = process::Command::new(env!("CARGO_BIN_EXE_bps"));
+        self.prepare(process::Command::new(env!("CARGO_BIN_EXE_bps")), args)
+    }
+
+    /// The same with a stack of 2 MiB, which is the least that the VM promises to work with. Only Unix has a way to ask for it.
+    pub fn command_on_a_small_stack(&self, args: &[&str]) -> process::Command {
+        if !cfg!(unix) {
+            return self.command(args);
+        }
+        let mut shell = process::Command::new("sh");
+        shell.args(["-c", r#"ulimit -s 2048 && exec "$0" "$@""#, env!("CARGO_BIN_EXE_bps")]);
+        self.prepare(shell, args)
+    }
+
+    fn prepare(&self, mut command: process::Command, args: &[&str]) -> process::Command {
         command.args(args).current_dir(self.0.path());
         command.env_remove("NO_COLOR").env_remove("CLICOLOR").env_remove("CLICOLOR_FORCE");
         command

@@ -22,12 +22,29 @@ fn language_with_no_cache() {
 
 #[test]
 fn language_with_gc_stress() {
-    judge_all(language_cases(), |case| case.run(&["--gc-stress"]));
+    judge_all(language_cases(), |case| case.run(&["--jit=off", "--gc-stress"]));
 }
 
 #[test]
 fn language_with_gc_steps() {
-    judge_all(language_cases(), |case| case.run(&["--gc-stress=steps"]));
+    for jit in ["--jit=off", "--jit=always"] {
+        judge_all(language_cases(), |case| case.run(&[jit, "--gc-stress=steps"]));
+    }
+}
+
+#[test]
+fn language_with_the_interpreter_alone() {
+    judge_all(language_cases(), |case| case.run(&["--jit=off"]));
+}
+
+#[test]
+fn language_as_machine_code_on_a_small_stack() {
+    judge_all(language_cases(), |case| case.run_on_a_small_stack(&["--jit=always"]));
+}
+
+#[test]
+fn language_as_machine_code_with_gc_stress() {
+    judge_all(language_cases(), |case| case.run(&["--jit=always", "--gc-stress"]));
 }
 
 /// Both kinds of error exit with 1, so a file's name says which it is: `refuses_*` does not compile, and `fails_*`
@@ -43,7 +60,9 @@ fn language_errors_come_at_the_right_stage() {
 
 #[test]
 fn repl_sessions() {
-    judge_all(load(files("tests", "repl")), Case::type_into_repl);
+    for jit in ["--jit=on", "--jit=always"] {
+        judge_all(load(files("tests", "repl")), |case| case.type_into_repl(&[jit]));
+    }
 }
 
 #[test]
@@ -62,7 +81,7 @@ fn example_scripts() {
     for script in scripts.iter().filter(|script| is_selected(&display_path(script))) {
         let source = fs::read_to_string(script).unwrap();
         let output = run(&source, &[]).success();
-        for mode in ["--no-cache", "--gc-stress", "--gc-stress=steps"] {
+        for mode in ["--jit=off", "--jit=always", "--no-cache", "--gc-stress", "--gc-stress=steps"] {
             assert_eq!(run(&source, &[mode]).success(), output, "{} with {mode}", display_path(script));
         }
         insta::assert_snapshot!(script.file_stem().unwrap().to_str().unwrap(), output);

@@ -126,7 +126,7 @@ impl Builder {
     /// ```
     /// let mut vm = bpvm::Vm::builder().jit(bpvm::Jit::Always).build()?;
     /// vm.load_source("game.bps", "fn square(n: int) -> int { return n * n; }")?;
-    /// assert_eq!(vm.call::<i64>("square", (12,))?, 144);
+    /// assert_eq!(vm.call_function::<i64>("square", (12,))?, 144);
     /// # Ok::<(), bpvm::Error>(())
     /// ```
     #[cfg(feature = "jit")]
@@ -180,6 +180,8 @@ impl Builder {
     pub(crate) fn new() -> Self {
         let jit = if cfg!(feature = "jit") { Jit::On } else { Jit::Off };
         let config = Config { jit, seed: RandomState::new().hash_one(()), ..Config::default() };
+        #[cfg(feature = "self-checks")]
+        let config = crate::test_mode::apply(config);
         let (loader, output) = (Box::new(FileLoader::new()), Output::Stream(Box::new(io::stdout())));
         let builder = Self { config, registry: Registry::default(), loader, output };
         builder.class::<PromiseObject>().class::<Pawn>().class::<Component>()

@@ -96,6 +96,8 @@ mod reload;
 mod save;
 mod shared;
 mod tasks;
+#[cfg(feature = "self-checks")]
+mod test_mode;
 mod testing;
 mod value;
 mod watcher;

@@ -10,6 +10,7 @@ mod debugging;
 mod disasm;
 mod fmt;
 mod graph;
+mod jit;
 mod layout;
 mod lsp;
 mod output;

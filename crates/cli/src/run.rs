@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use bpvm::{Builder, Error, ErrorKind, Jit, Vm, internal};
+use bpvm::{Builder, Error, ErrorKind, Vm, internal};
 
 use crate::debugging::Debugging;
+use crate::jit::JitFlag;
 use crate::output::Output;
 use crate::profile::Profiling;
 use crate::report::{self, Failure, Outcome};
@@ -51,9 +52,8 @@ pub struct Run {
     pub debugging: Debugging,
     #[command(flatten)]
     pub profiling: Profiling,
-    /// Which functions to compile to machine code
-    #[arg(long, value_name = "WHEN", default_value = "on")]
-    jit: JitChoice,
+    #[command(flatten)]
+    jit: JitFlag,
     /// Walk the class chain by name on every access and call (slow)
     #[arg(long)]
     no_cache: bool,
@@ -69,16 +69,6 @@ pub struct Run {
     /// Whether an editor has started it. Standard output then carries the protocol, and the editor is sent what is printed.
     #[arg(skip)]
     pub is_launched: bool,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum JitChoice {
-    /// None: only interpret
-    Off,
-    /// Those that are hot, on another thread
-    On,
-    /// Each, before its first call (slow to start)
-    Always,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -114,12 +104,7 @@ impl Run {
     }
 
     pub fn builder(&self) -> Builder {
-        let mut builder = Vm::builder().args(&self.args).output(self.output());
-        builder = builder.jit(match self.jit {
-            JitChoice::Off => Jit::Off,
-            JitChoice::On => Jit::On,
-            JitChoice::Always => Jit::Always,
-        });
+        let mut builder = self.jit.apply(Vm::builder()).args(&self.args).output(self.output());
         if let Some(seed) = self.seed {
             builder = builder.seed(seed);
         }

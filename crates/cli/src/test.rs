@@ -13,6 +13,7 @@ use bpvm::{Error, FileLoader, Loader, Vm};
 use clap::builder::styling::{AnsiColor, Style};
 
 use crate::api::Api;
+use crate::jit::JitFlag;
 use crate::report::{self, FAILED, Failure, Outcome};
 use crate::run::{FRAME_SECONDS, parse_seed};
 use crate::scripts::{self, Script};
@@ -40,6 +41,8 @@ pub struct Test {
     /// Fail an async test that is still waiting after N frames of 1/60 s
     #[arg(long, value_name = "N", default_value_t = 36_000)]
     frames: u64,
+    #[command(flatten)]
+    jit: JitFlag,
 }
 
 /// A test function. Two programs may import the same one.
@@ -116,7 +119,7 @@ impl Test {
         if let Some(fuel) = self.fuel {
             builder = builder.fuel(fuel);
         }
-        let mut vm = internal::with_stand_in(builder, api.clone()).build()?;
+        let mut vm = internal::with_stand_in(self.jit.apply(builder), api.clone()).build()?;
         vm.load_file(path)?;
         let (test, mut frames) = (vm.start_test(name)?, 0..self.frames);
         while !test.has_passed(&vm)? {

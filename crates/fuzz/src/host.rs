@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use bpvm::{Builder, Error, ErrorKind, Vm, internal};
+use bpvm::{Builder, Error, ErrorKind, Jit, Vm, internal};
 use bpvm_compiler::{Loaded, Loader};
 
 use crate::generate::CASES;
@@ -25,12 +25,16 @@ pub struct Host {
 pub struct OneFile<'t>(pub &'t str);
 
 impl Host {
-    /// Its scripts can import nothing.
+    /// Its scripts can import nothing, and are only interpreted unless `configure` says otherwise.
     pub fn new(configure: impl FnOnce(Builder) -> Builder) -> Self {
         let output = Arc::new(Mutex::new(String::new()));
         let printed = output.clone();
         let print = move |line: &str| printed.lock().expect("printing does not panic").extend([line, "\n"]);
-        let builder = Vm::builder().seed(0).on_print(print).loader(|_: &str| Err(std::io::ErrorKind::NotFound.into()));
+        let builder = Vm::builder()
+            .jit(Jit::Off)
+            .seed(0)
+            .on_print(print)
+            .loader(|_: &str| Err(std::io::ErrorKind::NotFound.into()));
         Self { vm: configure(builder).build().expect("the built-in classes are sound"), output }
     }
 

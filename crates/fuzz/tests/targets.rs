@@ -58,6 +58,17 @@ fn cleanups_and_races_agree_everywhere() {
 }
 
 #[test]
+fn machine_code_agrees_with_the_interpreter() {
+    let modes = [
+        "machine code",
+        "machine code that warms up",
+        "machine code that collects in full",
+        "machine code that warms up and collects in steps",
+    ];
+    run_seeds(Target::MachineCode, 1_000..1_016, &modes.map(|mode| (mode, 1)));
+}
+
+#[test]
 fn mutated_source_gets_an_answer() {
     run(Target::Front, 200, &[("parsed", 40), ("ran", 10)]);
 }

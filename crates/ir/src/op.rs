@@ -81,6 +81,8 @@ ops! {
     /// Whether a function value is `none`, or a method of a destroyed object.
     IsFunctionGone { dst: Out, src: In } => Reads;
     IsInstance { dst: Out, src: In, class: ClassId } => Reads;
+    /// Whether an object, which must not be `none`, is of this very class.
+    HasClass { dst: Out, object: In, class: ClassId } => Reads;
     /// The object if it is of the class, and otherwise `none`.
     CastObject { dst: Out, src: In, class: ClassId } => Reads;
     /// Fails if an object is `none` or destroyed.

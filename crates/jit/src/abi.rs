@@ -28,11 +28,12 @@ pub mod header {
     pub const WORDS: u32 = 4;
 }
 
-/// The part of the machine in which machine code says why it has stopped.
+/// The part of the machine in which machine code says why it has stopped, or which helper it wants called from a cold path.
 #[repr(C)]
 pub struct Exit {
     pub reason: Reason,
-    /// What the last helper that was called from a cold path gave.
+    /// The address of that helper, and what it gave.
+    pub helper: usize,
     pub status: Status,
     /// The address of one of the interpreter's instructions, and of its frame.
     pub instruction: usize,
@@ -101,6 +102,6 @@ pub struct Layout {
 
 impl Default for Exit {
     fn default() -> Self {
-        Self { reason: Reason::Interpret, status: Status::Done, instruction: 0, frame: 0, index: 0, len: 0 }
+        Self { reason: Reason::Interpret, helper: 0, status: Status::Done, instruction: 0, frame: 0, index: 0, len: 0 }
     }
 }

@@ -1,8 +1,9 @@
-//! The thread that compiles. Nothing ever waits for it, except a VM that has asked for every function to be compiled before it runs.
+//! The thread that compiles. A running script never waits for it, unless its VM compiles every function before its first call.
 
+use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock, Weak};
-use std::{io, thread};
+use std::thread::{self, JoinHandle};
 
 use bpvm_object::catch_panic;
 
@@ -11,8 +12,12 @@ use crate::{Code, Job, Refusal};
 
 type Outcome = OnceLock<Result<Code, Refusal>>;
 
-/// The thread ends once this has been dropped and it has passed over the jobs that are left.
-pub struct Worker(Sender<(Job, Weak<Outcome>)>);
+/// Dropping it waits for the jobs that are still wanted, so their [`Pending`]s should be dropped first.
+pub struct Worker {
+    /// Both are there until it is dropped.
+    jobs: Option<Sender<(Job, Weak<Outcome>)>>,
+    thread: Option<JoinHandle<()>>,
+}
 
 /// Machine code that has been asked for. Dropping it frees the code, or else withdraws the job.
 pub struct Pending(Arc<Outcome>);
@@ -20,14 +25,25 @@ pub struct Pending(Arc<Outcome>);
 impl Worker {
     pub fn start() -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel();
-        thread::Builder::new().name("bpvm-jit".into()).spawn(move || work(&receiver))?;
-        Ok(Self(sender))
+        let thread = thread::Builder::new().name("bpvm-jit".into()).spawn(move || work(&receiver))?;
+        Ok(Self { jobs: Some(sender), thread: Some(thread) })
     }
 
     pub fn submit(&self, job: Job) -> Pending {
         let outcome = Arc::new(Outcome::new());
-        self.0.send((job, Arc::downgrade(&outcome))).expect("the thread outlives its sender");
+        let jobs = self.jobs.as_ref().expect("it has not been dropped");
+        jobs.send((job, Arc::downgrade(&outcome))).expect("the thread outlives its sender");
         Pending(outcome)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // The thread ends when it has no sender. It catches its own panics, so there is none to pass on.
+        self.jobs = None;
+        if let Some(thread) = self.thread.take() {
+            _ = thread.join();
+        }
     }
 }
 

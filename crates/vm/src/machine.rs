@@ -65,6 +65,7 @@ pub struct Machine {
     pub(crate) turn_fuel: TurnFuel,
     pub(crate) profiling: Profiling,
     pub(crate) code: CodeCache,
+    /// It comes after the code, so that the jobs of that are withdrawn before this waits for its thread.
     pub(crate) tiers: Tiers,
     pub(crate) config: Config,
     pub(crate) functions: NativeFunctions,

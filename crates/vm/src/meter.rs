@@ -11,6 +11,9 @@ use crate::{Error, ErrorKind};
 /// The units between two looks at the interrupt flag, and so between two returns to the interpreter's driver.
 const SLICE: u64 = 512;
 
+/// The same for machine code, whose units take a few times less.
+const LONG_SLICE: u64 = 2_048;
+
 /// Stops a running script from any thread.
 #[derive(Clone, Debug, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
@@ -78,9 +81,19 @@ impl Meter {
     /// [`Meter::refill`], for where that is the usual case.
     #[inline(always)]
     pub fn start_slice(&mut self) -> Result<(), Error> {
+        self.start_slice_of(SLICE)
+    }
+
+    /// [`Meter::refill`], for machine code.
+    pub fn start_long_slice(&mut self) -> Result<(), Error> {
+        self.start_slice_of(LONG_SLICE)
+    }
+
+    #[inline(always)]
+    fn start_slice_of(&mut self, units: u64) -> Result<(), Error> {
         self.slice = 0;
         self.interrupt.check()?;
-        let taken = self.reserve.map_or(SLICE, |reserve| reserve.min(SLICE));
+        let taken = self.reserve.map_or(units, |reserve| reserve.min(units));
         if taken == 0 {
             return Err(out_of_fuel());
         }

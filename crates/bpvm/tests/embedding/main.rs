@@ -21,6 +21,8 @@ mod instances;
 mod lifetimes;
 mod limits;
 mod loading;
+mod machine_arithmetic;
+mod machine_code;
 mod members;
 mod modules;
 mod opaque;

@@ -20,6 +20,7 @@ use bpvm_session::{Evaluated, Notice, Session};
 use self::control_c::ControlC;
 use self::editor::{LineEditor, Typed};
 use self::unfinished::{Line, Unfinished, command};
+use crate::jit::JitFlag;
 use crate::report::{self, Failure, Outcome};
 use crate::screen;
 use crate::watch::watchdog::{self, Watchdog};
@@ -28,6 +29,8 @@ use crate::watch::watchdog::{self, Watchdog};
 pub struct Repl {
     /// A file to load first. Its `main` is not run
     file: Option<String>,
+    #[command(flatten)]
+    jit: JitFlag,
 }
 
 /// The source of a running program, and the lines that do not make a whole input yet. It is always given the same VM.
@@ -52,7 +55,7 @@ pub struct Shell {
 
 impl Repl {
     pub fn execute(self) -> Outcome {
-        let (mut shell, mut vm) = (Shell::new(Session::default()), Vm::builder().build()?);
+        let (mut shell, mut vm) = (Shell::new(Session::default()), self.jit.apply(Vm::builder()).build()?);
         if let Some(file) = self.file {
             shell.load_first(&mut vm, file)?;
         }

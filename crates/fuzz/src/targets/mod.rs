@@ -29,6 +29,8 @@ const LONGEST_IN_CORPUS: usize = 64 << 10;
 pub enum Target {
     /// Generated programs, in the evaluator and in every mode of the VM.
     Programs,
+    /// The same programs, only as machine code and in the interpreter, which is quicker.
+    MachineCode,
     /// Mutated source, through the parser, checker and formatter, and then the VM if it compiles.
     Front,
     /// Mutated REPL sessions.
@@ -47,7 +49,7 @@ impl Target {
     pub fn input(self, seed: u64) -> String {
         let random = Random::new(seed);
         match self {
-            Self::Programs => crate::generate::program(seed),
+            Self::Programs | Self::MachineCode => crate::generate::program(seed),
             Self::Front => front::input(&random),
             Self::Repl => repl::input(&random),
             Self::Reloads => reloads::input(&random),
@@ -61,7 +63,7 @@ impl Target {
         let generated = (0..GENERATED_IN_CORPUS).map(|seed| crate::generate::versions(seed, 2));
         let programs = scripts.chain(generated);
         let mut inputs: Vec<String> = match self {
-            Self::Programs => (0..GENERATED_IN_CORPUS).map(crate::generate::program).collect(),
+            Self::Programs | Self::MachineCode => (0..GENERATED_IN_CORPUS).map(crate::generate::program).collect(),
             Self::Front => programs.map(|versions| versions[0].clone()).collect(),
             Self::Repl => programs.map(|versions| repl::session_of(&versions[0])).chain(TRANSCRIPTS.clone()).collect(),
             Self::Reloads => programs.map(|versions| versions.join(SEPARATOR)).collect(),
@@ -78,7 +80,7 @@ impl Target {
         let random = Random::new(seed);
         match self {
             // The evaluator needs a program that compiles, which only the generator can promise.
-            Self::Programs => self.input(seed),
+            Self::Programs | Self::MachineCode => self.input(seed),
             Self::Front => front::mutate(&random, input),
             Self::Repl => repl::mutate(&random, input),
             Self::Reloads => reloads::mutate(&random, input),
@@ -113,6 +115,7 @@ impl Target {
     pub fn check(self, input: &str, tally: &mut Tally) -> Result<(), Finding> {
         let check = match self {
             Self::Programs => programs::check,
+            Self::MachineCode => programs::check_machine_code,
             Self::Front => front::check,
             Self::Repl => repl::check,
             Self::Reloads => reloads::check,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bpvm::internal::{self, Stress, reinstancer};
-use bpvm::{Builder, Error};
+use bpvm::{Builder, Error, Jit};
 use bpvm_bytecode::{Program, Sources};
 use bpvm_compiler::tree::Arena;
 use bpvm_compiler::{Compilation, FileCache, Report, whole};
@@ -18,7 +18,7 @@ type Configure = fn(Builder) -> Builder;
 /// The VM's modes. A limit on fuel changes how code is linked, even if it is never reached.
 const MODES: [(&str, Configure); 6] = [
     ("the VM", |builder| builder),
-    ("the VM with fuel", |builder| builder.fuel(1 << 40)),
+    ("the VM with fuel", |builder| builder.fuel(PLENTY)),
     ("the VM without its cache", internal::without_cache),
     ("the VM under a debugger", |builder| {
         internal::with_stress(internal::linked_for_debugging(builder), Stress::Steps)
@@ -26,6 +26,20 @@ const MODES: [(&str, Configure); 6] = [
     ("the VM that collects in full", |builder| internal::with_stress(builder, Stress::Full)),
     ("the VM that collects in steps", |builder| internal::with_stress(builder, Stress::Steps)),
 ];
+
+/// The modes with machine code. Compiling is slow, so each program gets just one. Those that warm up first enter it in the middle of
+/// calls, and mix it with the interpreter.
+const COMPILED_MODES: [(&str, Configure); 4] = [
+    ("machine code", |builder| builder.jit(Jit::Always)),
+    ("machine code that warms up", |builder| internal::with_warm_up(builder.jit(Jit::Always), 1)),
+    ("machine code that collects in full", |builder| internal::with_stress(builder.jit(Jit::Always), Stress::Full)),
+    ("machine code that warms up and collects in steps", |builder| {
+        internal::with_stress(internal::with_warm_up(builder.jit(Jit::Always), 2), Stress::Steps)
+    }),
+];
+
+/// More fuel than any program uses.
+const PLENTY: u64 = 1 << 40;
 
 pub fn check(source: &str, tally: &mut Tally) -> Result<(), Finding> {
     let (program, expected) = compile_and_evaluate(source, tally)?;
@@ -48,6 +62,7 @@ pub fn check(source: &str, tally: &mut Tally) -> Result<(), Finding> {
         &execute(&program, internal::without_cache, actions, fuel)?,
         "the VM without its cache, short of fuel,",
     )?;
+    check_compiled(source, &program, actions, tally)?;
     // This takes longer than all of the above, so only some programs get it.
     if source.len().is_multiple_of(5) {
         super::pausing::check(source, tally)?;
@@ -56,6 +71,21 @@ pub fn check(source: &str, tally: &mut Tally) -> Result<(), Finding> {
     tally.add("errors", expected.iter().map(|record| record.errors.len()).sum());
     tally.add("lines printed", expected.iter().map(|record| record.output.lines().count()).sum());
     Ok(())
+}
+
+/// Only the part of [`check`] that has machine code.
+pub fn check_machine_code(source: &str, tally: &mut Tally) -> Result<(), Finding> {
+    let (program, expected) = compile_and_evaluate(source, tally)?;
+    check_compiled(source, &program, &actions()[..expected.len()], tally)
+}
+
+/// Compares machine code with the interpreter, down to the fuel that is left. The program picks the mode and the limit.
+fn check_compiled(source: &str, program: &Arc<Program>, actions: &[Action], tally: &mut Tally) -> Result<(), Finding> {
+    let (mode, configure) = COMPILED_MODES[source.len() % COMPILED_MODES.len()];
+    let fuel = [None, Some(PLENTY), Some(source.len() as u64 % 200 + 1)][source.len() % 3];
+    let interpreted = execute(program, |builder| builder, actions, fuel)?;
+    tally.add(mode, 1);
+    same(&interpreted, &execute(program, configure, actions, fuel)?, mode)
 }
 
 /// Something that the host does.
@@ -71,6 +101,8 @@ enum Action {
 struct Record {
     output: String,
     errors: Vec<Fault>,
+    /// It is there if the action had fuel of its own.
+    fuel_left: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -111,7 +143,7 @@ fn compile_and_evaluate(source: &str, tally: &mut Tally) -> Result<(Arc<Program>
         }
         let failures = evaluator.take_failures(outcome);
         let errors = failures.into_iter().map(|failure| Fault::expected(failure, &sources)).collect();
-        Some(Record { output: std::mem::take(&mut evaluator.output), errors })
+        Some(Record { output: std::mem::take(&mut evaluator.output), errors, fuel_left: None })
     };
     let records = actions().into_iter().map_while(perform).collect();
     evaluator.features.iter().for_each(|feature| tally.add(feature, 1));
@@ -137,10 +169,11 @@ fn execute(
             }
             Action::Step => host.vm.step(FRAME_SECONDS),
         };
+        let fuel_left = fuel.and(host.vm.fuel());
         if fuel.is_some() {
             host.vm.set_fuel(fuel);
         }
-        Record { output: host.take_output(), errors: errors.iter().map(Fault::found).collect() }
+        Record { output: host.take_output(), errors: errors.iter().map(Fault::found).collect(), fuel_left }
     };
     let records = actions.iter().map(perform).collect();
     host.verify().map(|()| records)
@@ -149,7 +182,9 @@ fn execute(
 fn same(first: &[Record], other: &[Record], mode: &str) -> Result<(), Finding> {
     let difference = first.iter().zip(other).zip(actions()).find(|((first, other), _)| first != other);
     difference.map_or(Ok(()), |((first, other), action)| {
-        let how = first.allows(other).err().unwrap_or_else(|| format!("{:?}, not {:?}", other.errors, first.errors));
+        let how = first.allows(other).err().unwrap_or_else(|| {
+            format!("{:?}, not {:?}", (&other.errors, other.fuel_left), (&first.errors, first.fuel_left))
+        });
         Err(format!("{mode} disagrees with the VM\nin {action:?}: {how}"))
     })
 }

@@ -1,8 +1,8 @@
 //! Any edit that compiles applies to a running program, and leaves a heap that is well typed and can be saved. An input
 //! is the versions of one program.
 
-use bpvm::ErrorKind;
 use bpvm::internal::{self, Stress};
+use bpvm::{ErrorKind, Jit};
 
 use super::{SEPARATOR, Tally};
 use crate::host::{Finding, Host, PATH, same};
@@ -38,11 +38,11 @@ pub fn mutate(random: &Random, input: &str) -> String {
 
 pub fn check(input: &str, tally: &mut Tally) -> Result<(), Finding> {
     let plain = run(input, Host::limited(|builder| builder), tally)?;
-    let stressed = Host::limited(|builder| internal::with_stress(builder, Stress::Steps));
+    let stressed = Host::limited(|builder| internal::with_stress(builder.jit(Jit::Always), Stress::Steps));
     let stressed = run(input, stressed, &mut Tally::default())?;
     match plain.contains("out of memory") || stressed.contains("out of memory") {
         true => Ok(()),
-        false => same("the collector's timing changes the result", &plain, &stressed),
+        false => same("machine code, or the collector's timing, changes the result", &plain, &stressed),
     }
 }
 

@@ -59,7 +59,7 @@ pub fn trampoline_signature(call_conv: CallConv) -> Signature {
 }
 
 pub fn cold_call_signature() -> Signature {
-    Signature { params: vec![AbiParam::new(I64); 3], returns: Vec::new(), call_conv: CallConv::PreserveAll }
+    Signature::new(CallConv::PreserveAll)
 }
 
 pub fn trampoline(builder: &mut FunctionBuilder<'_>, callee: FuncRef, shape: Shape, layout: &Layout) {
@@ -94,11 +94,13 @@ pub fn trampoline(builder: &mut FunctionBuilder<'_>, callee: FuncRef, shape: Sha
     builder.ins().return_(&[has_ended]);
 }
 
-/// Takes a helper, a frame and an instruction, and calls that helper with every register saved. So a call on a path that is seldom taken
-/// costs the other paths nothing. Such a function can give no result, so the status goes into the machine's [`Exit`].
+/// Calls a helper with every register saved, so that a call on a path that is seldom taken costs the other paths nothing. Its arguments and
+/// its result are in the machine's [`Exit`], since passing them in registers would tie the caller's hands after all.
 pub fn cold_call(builder: &mut FunctionBuilder<'_>, layout: &Layout) {
-    let [helper, frame, instruction] = begin(builder);
+    let [] = begin(builder);
     let (signature, machine) = (builder.import_signature(helper_signature()), builder.ins().get_pinned_reg(I64));
+    let [helper, frame, instruction] = [offset_of!(Exit, helper), offset_of!(Exit, frame), offset_of!(Exit, instruction)]
+        .map(|field| builder.ins().load(I64, TRUSTED, machine, (layout.exit + field) as i32));
     let call = builder.ins().call_indirect(signature, helper, &[machine, frame, instruction]);
     let (status, machine) = (builder.inst_results(call)[0], builder.ins().get_pinned_reg(I64));
     builder.ins().store(TRUSTED, status, machine, (layout.exit + offset_of!(Exit, status)) as i32);

@@ -36,6 +36,9 @@ pub const CURSOR_ARRAY: usize = offset_of!(Cursor, array);
 pub const CURSOR_NEXT: usize = offset_of!(Cursor, next);
 pub const CURSOR_HANDLER: usize = offset_of!(Cursor, handler);
 pub const CURSOR_OUTER: usize = offset_of!(Cursor, outer);
+pub const CURSOR_FRAME: usize = offset_of!(Cursor, frame);
+pub const CURSOR_BEFORE: usize = offset_of!(Cursor, before);
+pub const CURSOR_AFTER: usize = offset_of!(Cursor, after);
 /// The position of a cursor that [is skipping](Cursor::is_skipping).
 pub const CURSOR_SKIPPING: usize = SKIPPING;
 
@@ -50,6 +53,7 @@ pub const HEAP_ALLOCATED: usize = offset_of!(Heap, allocator.allocated);
 pub const HEAP_COLLECTION_DUE_AT: usize = offset_of!(Heap, collector.due_at);
 pub const HEAP_OBJECTS_CREATED: usize = offset_of!(Heap, objects_created);
 pub const HEAP_INNERMOST_CURSOR: usize = offset_of!(Heap, cursors.innermost);
+pub const HEAP_FREE_CURSOR: usize = offset_of!(Heap, cursors.free);
 /// One byte, which is [`MARKING`] while the barrier is needed.
 pub const HEAP_PHASE: usize = offset_of!(Heap, collector.phase);
 /// One byte. A cell is white if the [`COLOR_EPOCH`] bit of its colour differs from it.

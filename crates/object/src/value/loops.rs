@@ -37,11 +37,11 @@ pub struct Cursor {
     /// In the loop of an `emit`, the handler that is running, which may have unbound itself. Otherwise it is 0.
     pub handler: Cell<u64>,
     /// The address of the stack frame that runs the loop.
-    frame: Cell<usize>,
+    pub(crate) frame: Cell<usize>,
     pub(crate) outer: Link,
     /// Its neighbours in the array's list.
-    before: Link,
-    after: Link,
+    pub(crate) before: Link,
+    pub(crate) after: Link,
     /// It is used only while `next` is [`SKIPPING`].
     skipping: RefCell<Progress>,
     /// Its position among all the heap's cursors.
@@ -50,7 +50,7 @@ pub struct Cursor {
 
 pub(crate) struct Cursors {
     pub innermost: Link,
-    free: Link,
+    pub free: Link,
     chunks: RefCell<Vec<Vec<Cursor>>>,
     /// Tells this heap's suspended loops from those of another.
     heap_number: NonZeroU32,

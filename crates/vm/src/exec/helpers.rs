@@ -49,7 +49,7 @@ pub(super) fn address_of(helper: Helper) -> usize {
 pub(super) unsafe extern "C" fn refill(machine: *mut Machine, frame: Frame, pc: *const Instruction) -> Status {
     // SAFETY: the caller's promise.
     unsafe {
-        let refilled = (*machine).meter.start_slice();
+        let refilled = (*machine).meter.start_long_slice();
         poll(machine, frame, pc);
         refilled.map_or_else(|error| (*machine).fail_step(error.into()), |()| Status::Done)
     }

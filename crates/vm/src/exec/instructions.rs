@@ -122,6 +122,8 @@ instructions! {
         };
         IsInstance { dst: Out, src: In, class: Address<Class> } =>
             cpu.set_bool(dst, is_instance(cpu.word(src), class.get()));
+        HasClass { dst: Out, object: In, class: Address<Class> } =>
+            cpu.set_bool(dst, std::ptr::eq(raw::cell::<Slot>(cpu.word(object)).class(), class.get()));
         /// The object if it is of the class, and otherwise `none`.
         CastObject { dst: Out, src: In, class: Address<Class> } =>
             cpu.set(dst, if is_instance(cpu.word(src), class.get()) { cpu.word(src) } else { 0 });

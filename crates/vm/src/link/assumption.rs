@@ -13,6 +13,9 @@ use bpvm_object::{ClassId, Fold, FunctionId, Heap, Property, Storage, TypeId};
 
 use crate::op::Address;
 
+/// How many classes a call may test its receiver for.
+const FEW_CLASSES: usize = 4;
+
 /// A lookup whose result is built into linked code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Assumption {
@@ -28,6 +31,8 @@ pub enum Assumption {
     InterfaceMethod(Symbol, Name),
     /// Whether any descendant of a class overrides a method.
     Overridden(ClassId, Name),
+    /// The classes that an object of a declared class can have, if there are no more than [`FEW_CLASSES`].
+    FewClasses(ClassId),
     /// The id of a type. A struct or enum gets a new id when its layout changes, so this covers its fields' offsets. A
     /// class has the same address for as long as it exists, so it covers that too.
     Type(Type),
@@ -60,6 +65,7 @@ pub enum Answer {
     Body(Option<Arc<Bytecode>>),
     Closure(Arc<ClosureDef>),
     Function(FunctionId),
+    Classes(Vec<ClassId>),
     Signature(Signature),
     Type(TypeId),
     Instances(Instances),
@@ -117,6 +123,10 @@ impl Assumption {
             }
             Self::Overridden(class, name) => {
                 Answer::Flag(family(class)?.skip(1).any(|descendant| descendant.own_function(name).is_some()))
+            }
+            Self::FewClasses(class) => {
+                let classes = Vec::from_iter(family(class)?.take(FEW_CLASSES + 1).map(|class| class.id));
+                (classes.len() <= FEW_CLASSES).then_some(Answer::Classes(classes))?
             }
             Self::Type(ty) => Answer::Type(heap.typing().find_type(ty)?),
             Self::Instances(class) => {

@@ -64,6 +64,11 @@ impl<'m> ProgramView<'m> {
         self.machine.meter.fuel().is_some()
     }
 
+    /// It only decides what is inlined. The code is right whichever way that goes.
+    pub fn makes_machine_code(&self) -> bool {
+        self.machine.makes_machine_code()
+    }
+
     /// A selector stands for its name for the life of the heap.
     pub fn selector(&mut self, name: &str) -> Selector {
         self.machine.heap.selector(name)
@@ -158,6 +163,14 @@ impl<'m> ProgramView<'m> {
     /// Walks the chain to the nearest class that has a method.
     pub fn method(&mut self, class: ClassId, name: &Name) -> FunctionId {
         self.function(Assumption::Method(class, name.clone()))
+    }
+
+    /// A class and all its descendants, if they are few.
+    pub fn few_classes(&mut self, class: ClassId) -> Option<Vec<ClassId>> {
+        match self.assume(Assumption::FewClasses(class)) {
+            Answer::Classes(classes) => Some(classes.clone()),
+            _ => None,
+        }
     }
 
     /// The result type of a method that is called through an interface. It may be one of `Object`'s.

@@ -18,9 +18,10 @@ use crate::Machine;
 use crate::exec::{helper_for, layout};
 use crate::ir::Ir;
 use crate::op::{Address, Instruction, Op};
+use crate::profiler::Activity;
 
 /// How many calls, or turns of one loop, make code hot. They take some tens of microseconds, and compiling takes about a millisecond.
-const HOT: u32 = 2_000;
+const HOT: u32 = 1_000;
 /// How many more pass between two looks at whether the code is ready.
 const BETWEEN_LOOKS: u32 = 64;
 
@@ -42,13 +43,13 @@ pub(crate) struct Tiers {
     pub exit: Exit,
     /// The lowest address that machine code may use on the thread's stack, or 0 while none is running.
     pub stack_floor: usize,
-    /// It is started for the first job.
-    worker: Option<Worker>,
     /// The system has refused a thread, or executable memory.
     is_refused: bool,
     /// Code that has been replaced while it may have been running.
     retired: Vec<Pending>,
     compiled: u64,
+    /// It is started for the first job.
+    worker: Option<Worker>,
 }
 
 /// What a linked function keeps in order to be compiled.
@@ -59,6 +60,8 @@ pub(super) struct Compilable {
     pub origins: Box<[u32]>,
     /// The first is at the function's start. Instructions point at them.
     pub gates: Vec<Gate>,
+    /// The position of the gate that is waiting for its code. Only one does so at a time.
+    pub asker: Cell<Option<usize>>,
 }
 
 pub struct Gate {
@@ -80,9 +83,39 @@ impl Gate {
     pub fn count(&self) -> bool {
         self.countdown.get().checked_sub(1).inspect(|&left| self.countdown.set(left)).is_some()
     }
+}
 
-    fn is_compiling(&self) -> bool {
-        self.code.borrow().as_ref().is_some_and(|code| code.outcome().is_none())
+impl Tiers {
+    fn start_worker(&mut self) {
+        if self.worker.is_none() && !self.is_refused {
+            self.worker = Worker::start().ok();
+            self.is_refused = self.worker.is_none();
+        }
+    }
+
+    /// Takes what has come of the job of one of a function's gates, and says whether that job is over.
+    fn install(&mut self, linked: &Linked, asker: usize) -> bool {
+        let compilable = linked.compilable.as_ref().expect("it has a gate");
+        let (gate, first) = (&compilable.gates[asker], &compilable.gates[0]);
+        match gate.code.borrow().as_ref().and_then(Pending::outcome) {
+            None => return false,
+            Some(Ok(code)) => {
+                gate.countdown.set(0);
+                gate.trampoline.set(code.trampoline());
+                if gate.start == Start::Call {
+                    linked.fill_in_header(code.address(), code.trampoline());
+                }
+                // A function with a hot loop is worth compiling whole as soon as it is called again.
+                first.countdown.set(0);
+                self.compiled += 1;
+            }
+            Some(Err(refusal)) => {
+                assert!(!(SELF_CHECKS && matches!(refusal, Refusal::Fault(_))), "{refusal}");
+                self.is_refused |= matches!(refusal, Refusal::System(_));
+            }
+        }
+        compilable.asker.set(None);
+        true
     }
 }
 
@@ -98,20 +131,20 @@ impl Machine {
         gates.filter(|gate| gate.trampoline.get() != 0).count()
     }
 
-    /// Whether a function should be linked with gates.
-    pub(super) fn may_compile(&self, ir: &mut Ir) -> bool {
+    /// Whether hot code is going to be compiled.
+    pub(super) fn makes_machine_code(&self) -> bool {
         let is_wanted = match self.config.jit {
             Jit::Off => false,
             // Without the cache no call is ever bound, so machine code would exit at each.
             Jit::On => self.config.cache,
             Jit::Always => true,
         };
-        // Machine code that fails does not write its locals out.
-        is_wanted
-            && ir.pinned.is_none()
-            && !self.tiers.is_refused
-            && bpvm_jit::is_available()
-            && Source::is_small_enough(ir)
+        is_wanted && !self.tiers.is_refused && bpvm_jit::is_available()
+    }
+
+    /// Whether a function should be linked with gates. Machine code that fails does not write its locals out, so it cannot keep them.
+    pub(super) fn may_compile(&self, ir: &mut Ir) -> bool {
+        self.makes_machine_code() && ir.pinned.is_none() && Source::is_small_enough(ir)
     }
 
     /// The countdown that a gate begins with.
@@ -133,7 +166,9 @@ impl Machine {
         let countdown = self.warm_up();
         for linked in self.code.all() {
             linked.fill_in_header(0, 0);
-            for gate in linked.compilable.iter().flat_map(|compilable| &compilable.gates) {
+            let Some(compilable) = &linked.compilable else { continue };
+            compilable.asker.set(None);
+            for gate in &compilable.gates {
                 gate.countdown.set(countdown);
                 gate.trampoline.set(0);
                 self.tiers.retired.extend(gate.code.take());
@@ -151,56 +186,40 @@ impl Machine {
     #[cold]
     fn see_to_code(&mut self, gate: &Gate, instruction: Address<Instruction>) {
         gate.countdown.set(BETWEEN_LOOKS);
-        if gate.code.borrow().is_none() {
-            self.ask_for_code(gate, instruction);
-        }
-        let pending = gate.code.borrow();
-        let Some(pending) = &*pending else { return };
-        if self.config.jit == Jit::Always {
-            let start = self.begin_activity();
-            pending.wait();
-            self.end_activity(crate::profiler::Activity::Linker, start);
-        }
-        match pending.outcome() {
-            None => {}
-            Some(Ok(code)) => {
-                gate.countdown.set(0);
-                gate.trampoline.set(code.trampoline());
-                if gate.start == Start::Call {
-                    self.code.locate(instruction).0.fill_in_header(code.address(), code.trampoline());
-                }
-                self.tiers.compiled += 1;
-            }
-            Some(Err(refusal)) => {
-                assert!(!(SELF_CHECKS && matches!(refusal, Refusal::Fault(_))), "{refusal}");
-                self.tiers.is_refused |= matches!(refusal, Refusal::System(_));
-                gate.countdown.set(u32::MAX);
-            }
-        }
-    }
-
-    fn ask_for_code(&mut self, gate: &Gate, instruction: Address<Instruction>) {
-        if self.tiers.worker.is_none() && !self.tiers.is_refused {
-            self.tiers.worker = Worker::start().ok();
-            self.tiers.is_refused = self.tiers.worker.is_none();
-        }
         let linked = self.code.locate(instruction).0;
         let compilable = linked.compilable.as_ref().expect("it has a gate");
+        if let Some(asker) = compilable.asker.get() {
+            // The code for one gate includes the loops round it, so the others may need none once that is ready.
+            if self.tiers.install(linked, asker) && !std::ptr::eq(gate, &compilable.gates[asker]) {
+                gate.countdown.set(self.warm_up());
+            }
+            return;
+        }
+        self.tiers.start_worker();
         let (Some(source), Some(worker)) = (&compilable.source, &self.tiers.worker) else {
             return gate.countdown.set(u32::MAX);
         };
-        // The code for one gate includes the loops round it, so the others may not need any once that is ready.
-        if compilable.gates.iter().any(Gate::is_compiling) {
-            return;
+        if gate.code.borrow().is_some() {
+            // It has been refused.
+            return gate.countdown.set(u32::MAX);
         }
         let places = self.places(linked, compilable, source);
-        let job = Job { source: source.clone(), start: gate.start, places, layout: layout() };
-        gate.code.replace(Some(worker.submit(job)));
+        gate.code.replace(Some(worker.submit(Job {
+            source: source.clone(),
+            start: gate.start,
+            places,
+            layout: layout(),
+        })));
+        let asker = compilable.gates.element_offset(gate).expect("it is one of them");
+        compilable.asker.set(Some(asker));
 
-        // A function with a hot loop is worth compiling whole as soon as it is called again.
-        let first = &compilable.gates[0];
-        if first.code.borrow().is_none() {
-            first.countdown.set(0);
+        if self.config.jit == Jit::Always {
+            let start = self.begin_activity();
+            if let Some(pending) = &*gate.code.borrow() {
+                pending.wait();
+            }
+            self.end_activity(Activity::Linker, start);
+            self.tiers.install(self.code.locate(instruction).0, asker);
         }
     }
 
@@ -214,7 +233,10 @@ impl Machine {
             let place = &mut places[compilable.origins[position] as usize];
             match op {
                 Op::Gate { .. } | Op::CheckStack {} => continue,
-                Op::New { class, .. } | Op::IsInstance { class, .. } | Op::CastObject { class, .. } => {
+                Op::New { class, .. }
+                | Op::HasClass { class, .. }
+                | Op::IsInstance { class, .. }
+                | Op::CastObject { class, .. } => {
                     place.class = class.word();
                 }
                 Op::Call { entry, .. } => place.calls_itself = entry == linked.entry(),

@@ -1,8 +1,8 @@
 //! Short forms of what the translation does all the time with Cranelift's blocks, loads and stores.
 
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{I8, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, InstructionData, Opcode, Value};
 
 use super::Translator;
 use crate::backend::stubs::TRUSTED;
@@ -29,7 +29,7 @@ impl Translator<'_, '_> {
         self.builder.ins().jump(block, &[]);
     }
 
-    /// Ends the present block with a choice of two.
+    /// Ends the present block with a choice of two. Cranelift lays out the second one next, unless that is cold.
     pub(super) fn choose(&mut self, condition: Value, if_true: Block, if_false: Block) {
         self.builder.ins().brif(condition, if_true, &[], if_false, &[]);
     }
@@ -42,9 +42,21 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn branch_unless(&mut self, condition: Value, target: Block) {
-        let next = self.block_like_present();
-        self.choose(condition, next, target);
-        self.enter(next);
+        let opposite = self.opposite(condition);
+        self.branch_if(opposite, target);
+    }
+
+    /// A value that is 0 exactly if this one is not. The opposite of a comparison is another, so that a branch can still be joined with it.
+    pub(super) fn opposite(&mut self, condition: Value) -> Value {
+        let dfg = &self.builder.func.dfg;
+        match dfg.value_def(dfg.resolve_aliases(condition)).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.compare(cond.complement(), a, b),
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.builder.ins().fcmp(cond.complement(), a, b)
+            }
+            Some(InstructionData::Unary { opcode: Opcode::Uextend, arg }) => self.opposite(arg),
+            _ => self.compare_with(IntCC::Equal, condition, 0),
+        }
     }
 
     /// Fills a block to which all the jumps have been written, and then goes on where the code had got to. `write` must end the block.
@@ -62,6 +74,19 @@ impl Translator<'_, '_> {
         self.choose(condition, rare, next);
         self.enter(rare);
         write(self);
+        self.jump(next);
+        self.enter(next);
+    }
+
+    /// Runs what the first closure writes if a value is not 0, and otherwise what the second writes.
+    pub(super) fn either(&mut self, condition: Value, if_true: impl FnOnce(&mut Self), if_false: impl FnOnce(&mut Self)) {
+        let (first, second, next) = (self.block(), self.block(), self.block());
+        self.choose(condition, first, second);
+        self.enter(first);
+        if_true(self);
+        self.jump(next);
+        self.enter(second);
+        if_false(self);
         self.jump(next);
         self.enter(next);
     }

@@ -8,6 +8,7 @@ mod arithmetic;
 mod blocks;
 mod calls;
 mod control;
+mod cursors;
 mod exits;
 mod memory;
 mod objects;
@@ -205,6 +206,7 @@ impl<'a> Translator<'a, '_> {
             Op::SameObject { dst, .. }
             | Op::IsGone { dst, .. }
             | Op::IsFunctionGone { dst, .. }
+            | Op::HasClass { dst, .. }
             | Op::IsInstance { dst, .. } => self.test_to_bool(dst),
             Op::CastObject { dst, src, .. } => self.cast_object(dst, src),
             Op::SameText { dst, a, b } => self.same_text(dst, a, b),
@@ -238,8 +240,7 @@ impl<'a> Translator<'a, '_> {
             | Op::MapFind { .. }
             | Op::MapSet { .. }
             | Op::MapStamp { .. }
-            | Op::NextEntry { .. }
-            | Op::CloseCursor {} => self.step(),
+            | Op::NextEntry { .. } => self.step(),
 
             Op::Call { dst, ref arguments, .. } => self.call(dst, arguments),
             Op::CallMethod { dst, receiver, selector, ref arguments, .. } => {
@@ -257,7 +258,8 @@ impl<'a> Translator<'a, '_> {
             Op::NextIntInclusive { counter, last, to } => self.next_int_inclusive(counter, last, to),
             Op::NextStep { counter, end, step, inclusive, to } => self.next_step(counter, end, step, inclusive, to),
             Op::NextElement { dst, array, index, stride, to } => self.next_element(dst, array, index, stride, to),
-            Op::OpenCursor { array, if_empty, .. } => self.open_cursor(array, if_empty),
+            Op::OpenCursor { array, at_end, if_empty } => self.open_cursor(array, at_end, if_empty),
+            Op::CloseCursor {} => self.close_cursor(),
             Op::NextAtCursor { dst, position, stride, to } => self.next_at_cursor(dst, position, stride, to),
             Op::NextHandler { dst, to } => self.next_handler(dst, to),
             Op::JumpIfPlain { handler, to } => self.jump_if_plain(handler, to),

@@ -67,7 +67,7 @@ impl Translator<'_, '_> {
     /// If the present instruction is a test that takes branches of its own, and only the next one reads its result in order to
     /// branch, translates both.
     pub(super) fn test_and_branch(&mut self) -> bool {
-        let (Op::SameObject { dst, .. } | Op::IsGone { dst, .. } | Op::IsFunctionGone { dst, .. } | Op::IsInstance { dst, .. }) =
+        let (Op::SameObject { dst, .. } | Op::IsGone { dst, .. } | Op::IsFunctionGone { dst, .. } | Op::IsInstance { dst, .. } | Op::HasClass { dst, .. }) =
             *self.op()
         else {
             return false;
@@ -149,7 +149,7 @@ impl Translator<'_, '_> {
                 self.jump(no);
             }
             Op::SameObject { a, b, .. } => {
-                let (first, second, first_is_gone) = (self.int(a), self.int(b), self.block());
+                let (first, second, first_is_gone) = (self.int(a), self.int(b), self.cold_block());
                 let is_same = self.compare(IntCC::Equal, first, second);
                 self.branch_if(is_same, yes);
                 self.branch_if_gone(a, first_is_gone);
@@ -163,6 +163,12 @@ impl Translator<'_, '_> {
                 self.branch_unless(function, yes);
                 self.branch_if_orphaned(function, yes);
                 self.jump(no);
+            }
+            Op::HasClass { object, .. } => {
+                let (object, wanted) = (self.int(object), self.address(self.own_place().class));
+                let class = self.load(object, offsets::SLOT_CLASS);
+                let is_other = self.compare(IntCC::NotEqual, class, wanted);
+                self.choose(is_other, no, yes);
             }
             Op::IsInstance { src, class, .. } | Op::CastObject { src, class, .. } => {
                 self.branch_if_gone(src, no);
@@ -191,7 +197,7 @@ impl Translator<'_, '_> {
         let lineage = self.load(class, offsets::CLASS_LINEAGE + VEC_START);
         let after = self.element_address(lineage, wanted_len, size_of::<ClassId>() as u32);
         let ancestor = self.builder.ins().uload32(TRUSTED, after, -(size_of::<ClassId>() as i32));
-        let is_it = self.compare_with(IntCC::Equal, ancestor, id.to_word() as i64);
-        self.choose(is_it, yes, no);
+        let is_other = self.compare_with(IntCC::NotEqual, ancestor, id.to_word() as i64);
+        self.choose(is_other, no, yes);
     }
 }

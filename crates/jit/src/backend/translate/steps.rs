@@ -58,17 +58,24 @@ impl Translator<'_, '_> {
         self.enter(done);
     }
 
-    /// Spends a unit of fuel.
+    /// Spends a unit of fuel, and gets more if need be.
     pub(super) fn burn(&mut self) {
+        let is_overdrawn = self.spend_fuel();
+        self.rarely(is_overdrawn, Self::refill);
+    }
+
+    /// It gives whether a [refill](Self::refill) must follow.
+    pub(super) fn spend_fuel(&mut self) -> Value {
         let fuel = self.builder.use_var(self.fuel);
         let left = self.add(fuel, -1);
         self.builder.def_var(self.fuel, left);
-        let is_overdrawn = self.compare_with(IntCC::SignedLessThan, left, 0);
-        self.rarely(is_overdrawn, |this| {
-            let status = this.call_helper(Path::Cold, this.layout.refill, this.last_instruction());
-            this.reload_fuel();
-            this.check_status(status);
-        });
+        self.compare_with(IntCC::SignedLessThan, left, 0)
+    }
+
+    pub(super) fn refill(&mut self) {
+        let status = self.call_helper(Path::Cold, self.layout.refill, self.last_instruction());
+        self.reload_fuel();
+        self.check_status(status);
     }
 
     /// Lets the profiler take a sample at the present instruction, if it is one that polls.
@@ -158,9 +165,12 @@ impl Translator<'_, '_> {
             let call = self.builder.ins().call_indirect(self.helper_signature, helper, &arguments);
             return self.builder.inst_results(call)[0];
         }
-        let (signature, stub) = (self.cold_call.0, self.address(self.cold_call.1));
-        self.builder.ins().call_indirect(signature, stub, &[helper, self.frame, instruction]);
         let machine = self.machine();
+        self.store(helper, machine, self.layout.exit + offset_of!(Exit, helper));
+        self.store(self.frame, machine, self.layout.exit + offset_of!(Exit, frame));
+        self.store(instruction, machine, self.layout.exit + offset_of!(Exit, instruction));
+        let (signature, stub) = (self.cold_call.0, self.address(self.cold_call.1));
+        self.builder.ins().call_indirect(signature, stub, &[]);
         self.load_byte(machine, self.layout.exit + offset_of!(Exit, status))
     }
 

@@ -108,7 +108,8 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         let Ir { function, nodes: ir_nodes, words, argument_words, labels, .. } = ir;
         let source = Source { function, nodes: ir_nodes, words, argument_words, labels, registers, top };
         let source = (frame_words <= MOST_FRAME_WORDS).then(|| Arc::new(source));
-        linked.compilable = Some(Compilable { source, origins: nodes.iter().map(|node| node.origin).collect(), gates });
+        let origins = nodes.iter().map(|node| node.origin).collect();
+        linked.compilable = Some(Compilable { source, origins, gates, asker: Cell::default() });
     }
     linked
 }

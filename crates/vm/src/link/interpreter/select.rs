@@ -80,6 +80,7 @@ impl Selection<'_> {
             Ir::IsGone { dst, src } => Op::IsGone { dst, src },
             Ir::IsFunctionGone { dst, src } => Op::IsFunctionGone { dst, src },
             Ir::IsInstance { dst, src, class } => Op::IsInstance { dst, src, class: Address::of(heap.class(class)) },
+            Ir::HasClass { dst, object, class } => Op::HasClass { dst, object, class: Address::of(heap.class(class)) },
             Ir::CastObject { dst, src, class } => Op::CastObject { dst, src, class: Address::of(heap.class(class)) },
             Ir::CheckObject { object } => Op::CheckObject { object },
             Ir::CheckClass { class } => Op::CheckClass { class },

@@ -1,10 +1,12 @@
 //! Calls and returns.
 //!
-//! A method call takes one of three forms:
+//! A method call takes one of four forms:
 //!
 //! - It is inlined if the method is small and certain: the receiver's *exact* class is known, or no descendant of its
 //!   declared class overrides the method. An edit that adds an override drops the code that relied on there being none.
 //! - Otherwise it is a direct `Call` if the exact class is known, as that of `self` is in code that is linked for one class.
+//! - Otherwise, in a loop that will be machine code, a small method is inlined once for each class that the receiver can have, if those are
+//!   few. The processor predicts the tests of the class better than it does a jump through a table.
 //! - Otherwise it is a `CallMethod`, which goes through the dispatch table.
 
 use bpvm_bytecode::{Builtin, Callee, Fact, Function, Name, Reg, Shape};
@@ -12,7 +14,7 @@ use bpvm_object::{ClassId, FunctionId, Kind, TypeId};
 
 use super::{Lowering, changes_self};
 use crate::Error;
-use crate::ir::{CallTarget, Ins, Op, Outs, Probe, Receiver, RuntimeCall, Var};
+use crate::ir::{CallTarget, In, Ins, Op, Outs, Probe, Receiver, RuntimeCall, Var};
 use crate::library::rotations::RotationFn;
 use crate::library::{self, Implementation, Operands};
 use crate::link::assumption::Assumption;
@@ -152,9 +154,55 @@ impl Lowering<'_> {
             }
             return self.call_direct(dst, function, exact, arguments);
         }
+        if let Some(cases) = declared.and_then(|class| self.cases_to_inline(class, name, &arguments)) {
+            return self.call_by_class(dst, receiver, &cases, &arguments);
+        }
         let (dst, selector, levels) = (self.result_registers(dst, result), self.program.selector(name), self.levels());
         let arguments = self.pass(&arguments[1..]);
         self.code.push(Op::CallMethod { dst, receiver, selector, arguments, levels, running: self.code.running() });
+        Ok(())
+    }
+
+    /// Each class that a receiver can have, with its method, if the call should be inlined for all of them.
+    fn cases_to_inline(
+        &mut self,
+        class: ClassId,
+        name: &Name,
+        arguments: &[Var],
+    ) -> Option<Vec<(ClassId, FunctionId)>> {
+        if !self.program.makes_machine_code() || !self.is_in_loop() {
+            return None;
+        }
+        let classes = self.program.few_classes(class)?;
+        let cases = Vec::from_iter(classes.into_iter().map(|class| (class, self.program.method(class, name))));
+        cases.iter().all(|&(_, function)| self.reason_to_inline(function, arguments).is_some()).then_some(cases)
+    }
+
+    fn call_by_class(
+        &mut self,
+        dst: Option<Var>,
+        receiver: Receiver,
+        cases: &[(ClassId, FunctionId)],
+        arguments: &[Var],
+    ) -> Result<(), Error> {
+        if !receiver.is_self {
+            self.code.push(Op::CheckObject { object: receiver });
+        }
+        let done = self.code.new_label();
+        for (position, &(class, function)) in cases.iter().enumerate() {
+            let other = self.code.new_label();
+            // The code has the class's address, so it has to go when the class does.
+            self.program.instance_type(class);
+            if position + 1 < cases.len() {
+                let has_it = self.code.bool();
+                self.code.push(Op::HasClass { dst: has_it.output(), object: In(receiver.register), class });
+                self.code.jump_if(has_it, false, other);
+            }
+            self.call_direct(dst, function, Some(class), arguments.to_vec())?;
+            self.code.jump(done);
+            self.code.place(other);
+        }
+        self.code.place(done);
         Ok(())
     }
 

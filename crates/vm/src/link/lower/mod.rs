@@ -60,6 +60,8 @@ struct Body {
     labels: Vec<Option<Label>>,
     /// For each instruction.
     arrivals: Vec<Arrivals>,
+    /// For each instruction, whether it is in a loop, here or in a function that this is inlined in.
+    is_in_loop: Vec<bool>,
     /// Whether register 0 is an object that needs no check.
     has_self: bool,
     /// The class of `self`, if it is known.
@@ -125,6 +127,16 @@ fn needless_receiver_copy(instrs: &[Instr]) -> Option<(Reg, Reg)> {
     (is_round_trip && *dst != Some(*local)).then_some((*copy, *local))
 }
 
+/// For each instruction, whether a jump goes back over it, or else `is_all`.
+fn loop_bodies(code: &Bytecode, is_all: bool) -> Vec<bool> {
+    let (mut is_in_loop, mut earliest_head) = (vec![is_all; code.instrs.len()], usize::MAX);
+    for (position, instr) in code.instrs.iter().enumerate().rev() {
+        earliest_head = instr.targets().iter().map(|label| label.0 as usize).fold(earliest_head, usize::min);
+        is_in_loop[position] |= earliest_head <= position;
+    }
+    is_in_loop
+}
+
 impl Lowering<'_> {
     fn called_form(&mut self, id: FunctionId, function: &Function, exact: Option<ClassId>) -> Result<(), Error> {
         if let Some(class) = exact {
@@ -183,7 +195,8 @@ impl Lowering<'_> {
         if has_self && code.is_some() {
             self.code.selves.push(registers[0].input());
         }
-        let body = Body { code, registers, labels, arrivals, has_self, exact, exit, ..Body::default() };
+        let is_in_loop = code.as_ref().map(|code| loop_bodies(code, self.is_in_loop())).unwrap_or_default();
+        let body = Body { code, registers, is_in_loop, labels, arrivals, has_self, exact, exit, ..Body::default() };
         let outer = (std::mem::replace(&mut self.body, body), std::mem::replace(&mut self.code.site, site));
         self.inline_stack.push(id);
         match (instruction, &function.code) {
@@ -339,6 +352,10 @@ impl Lowering<'_> {
             }
         }
         Ok(())
+    }
+
+    fn is_in_loop(&self) -> bool {
+        self.body.is_in_loop.get(self.code.site.instr as usize) == Some(&true)
     }
 
     fn kind(&self, var: Var) -> &Kind {
