@@ -108,20 +108,24 @@ impl Allocator {
     }
 
     /// Uninitialized memory, to be given back to [`Allocator::free_buffer`] with the same layout.
-    #[inline]
+    #[inline(always)]
     pub fn buffer(&self, layout: Layout) -> Result<NonNull<u8>, OutOfMemory> {
         let size = buffer_size(layout);
-        let buffer = if !is_small(layout) {
-            self.system(Layout::from_size_align(size, layout.align()).map_err(|_| OutOfMemory)?)?
-        } else if let Some(buffer) = self.free_buffers.pop(size) {
-            buffer
-        } else {
-            let page = self.page(&self.free_buffers, size)?;
-            self.buffer_pages.borrow_mut().push(page);
-            page.start
-        };
+        let ready = if is_small(layout) { self.free_buffers.pop(size) } else { None };
+        let buffer = ready.map_or_else(|| self.buffer_in_new_memory(layout), Ok)?;
         self.count_allocated(size);
         Ok(buffer)
+    }
+
+    #[inline(never)]
+    fn buffer_in_new_memory(&self, layout: Layout) -> Result<NonNull<u8>, OutOfMemory> {
+        let size = buffer_size(layout);
+        if !is_small(layout) {
+            return self.system(Layout::from_size_align(size, layout.align()).map_err(|_| OutOfMemory)?);
+        }
+        let page = self.page(&self.free_buffers, size)?;
+        self.buffer_pages.borrow_mut().push(page);
+        Ok(page.start)
     }
 
     /// Moves a buffer's contents to a larger one of the same alignment.
@@ -192,28 +196,35 @@ impl Allocator {
     #[inline]
     pub unsafe fn sweep(&self, region: Region, mut is_dead: impl FnMut(NonNull<Header>) -> bool) -> usize {
         let Region { start, layout, cell_size } = region;
-        let is_large = cell_size > POOLED;
-        let others = if is_large { ptr::null_mut() } else { self.free_cells.0[cell_size / WORD].get() };
-        let (mut free, mut survivors, mut dead) = (others, 0, 0);
-        // Backwards, so that the list hands out rising addresses.
-        for cell in region.slots().rev() {
+        let mut dead = 0;
+        let mut is_unused = |cell: NonNull<Header>| {
             // SAFETY: every slot starts with a header.
             let was_free = unsafe { cell.as_ref() }.kind == CellKind::Free;
-            if was_free || is_dead(cell) {
-                dead += usize::from(!was_free);
-                // SAFETY: the slot is unused from here on, and is at least as large as a `Free`.
-                free = unsafe { Free::write(cell.cast(), cell_size, free) };
-            } else {
-                survivors += 1;
+            let has_died = !was_free && is_dead(cell);
+            dead += usize::from(has_died);
+            was_free || has_died
+        };
+        // Most cells die young, so many regions have no survivor. Those need no free list, and are only read, unless
+        // self-checks have to poison them.
+        let mut unvisited = region.slots();
+        let first_survivor = unvisited.position(|cell| !is_unused(cell));
+        if first_survivor.is_some() || SELF_CHECKS {
+            let list =
+                self.free_cells.0.get(cell_size / WORD).filter(|_| first_survivor.is_some() && cell_size <= POOLED);
+            let mut free = list.map_or(ptr::null_mut(), Cell::get);
+            // SAFETY: it is given slots that are unused from here on, and each is at least as large as a `Free`.
+            let mut link = |slot: NonNull<Header>| free = unsafe { Free::write(slot.cast(), cell_size, free) };
+            // Backwards, so that the list hands out rising addresses.
+            unvisited.rev().filter(|&cell| is_unused(cell)).for_each(&mut link);
+            region.slots().take(first_survivor.unwrap_or(usize::MAX)).rev().for_each(&mut link);
+            if let Some(list) = list {
+                list.set(free);
             }
         }
         self.count_freed(dead * cell_size);
         let mut spare_pages = self.spare_pages.borrow_mut();
-        if survivors > 0 {
+        if first_survivor.is_some() {
             self.regions.borrow_mut().push(region);
-            if !is_large {
-                self.free_cells.0[cell_size / WORD].set(free);
-            }
         } else if layout == PAGE && spare_pages.len() < SPARE_PAGES {
             spare_pages.push(start);
         } else {
@@ -245,10 +256,10 @@ impl Allocator {
             None => (self.system(PAGE)?, PAGE),
         };
         let page = Region { start, layout, cell_size: size };
-        for slot in page.slots().skip(1).rev() {
-            // SAFETY: the page is new, so its slots are unused.
-            unsafe { lists.push(slot.cast(), size) };
-        }
+        let list = &lists.0[size / WORD];
+        // SAFETY: the page is new, so its slots are unused.
+        let link = |next, slot: NonNull<Header>| unsafe { Free::write(slot.cast(), size, next) };
+        list.set(page.slots().skip(1).rfold(list.get(), link));
         Ok(page)
     }
 
@@ -337,5 +348,6 @@ fn system_layout(layout: Layout) -> Layout {
 /// A multiple of the alignment, so that every slot of a page is aligned.
 #[inline]
 fn buffer_size(layout: Layout) -> usize {
-    layout.size().max(size_of::<Free>()).next_multiple_of(layout.align())
+    // The alignment is a power of two, so this needs no division.
+    (layout.size().max(size_of::<Free>()) + layout.align() - 1) & !(layout.align() - 1)
 }

@@ -18,6 +18,9 @@ use crate::{Array, Heap, WeakOwner};
 /// A cycle begins when the heap has grown by this share of what the last one kept, or by `MIN_GROWTH`.
 const GROWTH_PERCENT: usize = 60;
 const MIN_GROWTH: usize = 1 << 20;
+/// A small heap may instead grow to three times what was kept, but by no more than this. Each cycle marks all that is
+/// kept, so these few megabytes save most of the marking in a script that makes much garbage.
+const SMALL_HEAP_GROWTH: usize = 4 << 20;
 /// During a cycle, there is a step after this many bytes are allocated.
 const STEP_INTERVAL: usize = 32 << 10;
 /// The bytes marked for each byte allocated, so that the heap grows by a small share while a cycle runs.
@@ -207,7 +210,8 @@ impl Heap {
                 let kept = self.collector.allocated_at_start.saturating_sub(self.allocator.freed.get()) as usize;
                 // Near the limit a cycle begins sooner, so that garbage seldom makes an allocation fail.
                 let room = (self.limit().saturating_sub(kept) / 2).max(STEP_INTERVAL);
-                self.collector.allocated_at_start + (kept / 100 * GROWTH_PERCENT).max(MIN_GROWTH).min(room) as u64
+                let least = kept.saturating_mul(2).clamp(MIN_GROWTH, SMALL_HEAP_GROWTH);
+                self.collector.allocated_at_start + (kept / 100 * GROWTH_PERCENT).max(least).min(room) as u64
             }
             Phase::Marking | Phase::Sweeping => self.collector.due_at + paid_for as u64,
         };
@@ -332,6 +336,7 @@ impl Heap {
 
     /// # Safety
     /// `word` is a dead cell.
+    #[inline(never)]
     unsafe fn finalize(&self, word: u64) {
         // SAFETY: the caller's promise, and the header says what the cell is.
         unsafe {

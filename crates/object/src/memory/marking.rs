@@ -115,7 +115,10 @@ impl Heap {
             if header.color.replace(self.collector.black()) == self.collector.black() {
                 return WORD;
             }
-            // Most cells are objects with only script properties, so those are handled here without a call.
+            // Most cells are short strings, or objects with only script properties, so those are handled here without a call.
+            if header.kind == CellKind::String && !cell::cell::<StringCell>(word).is_long() && !header.has_parked() {
+                return size_of::<Slot>();
+            }
             let has_more_than_properties = header.has(flag::OWNS | flag::PARKED | flag::WATCHED);
             if header.kind != CellKind::Object || header.state.get() != State::Live || has_more_than_properties {
                 return self.scan_any(gray, word, from, most);
