@@ -5,6 +5,7 @@
 //!
 //! Every change, by linked code too, first tests the array's flags. If one is set, it goes through [`Array::announce`].
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
 
@@ -14,10 +15,12 @@ use super::Handle;
 use super::array_buffer::End;
 use super::encoding::copy_value;
 use crate::memory::cell::{self, ArrayCell, flag};
-use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Typing, Value};
+use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Typing, Value, WORD};
 
 /// Up to this many elements are shaded one by one.
 const FEW_ELEMENTS: usize = 64;
+/// Up to this many bytes of a new array's elements lie right behind its cell. That saves making and freeing a buffer.
+const BYTES_BEHIND_CELL: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct Array<'h>(pub(super) Handle<'h>);
@@ -40,13 +43,15 @@ pub enum Change<'a> {
 
 impl<'h> Array<'h> {
     /// An empty array of the array type `ty`.
-    #[inline]
+    #[inline(always)]
     pub fn new(heap: &'h Heap, ty: TypeId, capacity: usize) -> Result<Self, OutOfMemory> {
-        assert!(matches!(heap.types[ty].kind, Kind::Array(_)));
-        let data = NonNull::<u64>::dangling().cast().into();
-        let word = heap.new_cell(0, 0, ty.0, |header, _| {
-            let (len, capacity, front, loops) = Default::default();
-            ArrayCell { header, len, data, capacity, front, loops }
+        let Kind::Array(element) = heap.types[ty].kind else { unreachable!("an array has an array type") };
+        let bytes = capacity.saturating_mul(heap.types[element].size.max(1));
+        let (bytes, room) = if bytes <= BYTES_BEHIND_CELL { (bytes, capacity) } else { (0, 0) };
+        let word = heap.new_cell(bytes, 0, ty.0, |header, data| {
+            let data = if room > 0 { data } else { NonNull::<u64>::dangling().cast() };
+            let (len, front, loops) = Default::default();
+            ArrayCell { header, len, data: data.into(), capacity: room.into(), front, loops }
         })?;
         let array = Self(Handle { heap, word });
         array.set_capacity(capacity)?;
@@ -81,6 +86,7 @@ impl<'h> Array<'h> {
         Ok(Self(Handle { heap, word }))
     }
 
+    #[inline]
     pub fn collect(
         heap: &'h Heap,
         ty: TypeId,
@@ -98,6 +104,9 @@ impl<'h> Array<'h> {
             match size {
                 0 => {}
                 1 => array.at(0).write_bytes(words[0] as u8, count),
+                WORD => {
+                    std::slice::from_raw_parts_mut(array.at(0).cast().as_ptr(), count).fill(MaybeUninit::new(words[0]))
+                }
                 _ => (0..count).for_each(|index| copy_value(&words, array.cell().data.get().add(index * size), size)),
             }
         }
@@ -112,6 +121,7 @@ impl<'h> Array<'h> {
         Self(Handle { heap, word })
     }
 
+    #[inline]
     pub fn word(self) -> u64 {
         self.0.word
     }
@@ -134,6 +144,7 @@ impl<'h> Array<'h> {
         self.cell().len.get()
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.len() == 0
     }
@@ -155,6 +166,7 @@ impl<'h> Array<'h> {
     }
 
     /// The elements in order. It stops early if the array shrinks meanwhile.
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = Value<'h>> {
         (0..self.len()).map_while(move |index| self.get(index))
     }
@@ -244,6 +256,7 @@ impl<'h> Array<'h> {
         }
     }
 
+    #[inline]
     pub fn clear(self) -> Result<(), Fault> {
         self.before_moving()?;
         self.announce(Change::Clear)?;
@@ -257,17 +270,51 @@ impl<'h> Array<'h> {
         self.assign_from(self, &kept)
     }
 
+    /// Keeps the elements that have `true` at their position in `verdicts`, which is a `[bool]` of the same length.
+    pub fn retain_where(self, verdicts: Self) -> Result<(), Fault> {
+        assert!(verdicts.element_type() == TypeId::BOOL && verdicts.len() == self.len());
+        // SAFETY: it is given positions of this array, which has as many elements as `verdicts`.
+        let is_kept = |&position: &usize| unsafe { verdicts.cell().data.get().add(position).read() } != 0;
+        if self.is_guarded() {
+            self.0.heap.check_room(self.len() * size_of::<usize>())?;
+            return self.assign_from(self, &Vec::from_iter((0..self.len()).filter(is_kept)));
+        }
+        self.before_moving()?;
+        let (data, size, mut len) = (self.cell().data.get(), self.element().size, 0);
+        for position in (0..self.len()).filter(is_kept) {
+            // SAFETY: both positions are in range.
+            unsafe { copy_elements(data.add(position * size), data.add(len * size), size) };
+            len += 1;
+        }
+        self.cell().len.set(len);
+        Ok(())
+    }
+
+    /// Whether another array has the same type and the very same bytes. Unlike `==`, it does not look inside the elements.
+    #[inline]
+    pub fn has_same_bytes(self, other: Self) -> bool {
+        // SAFETY: the elements lie together, their padding is zero, and nothing changes them while they are compared.
+        let bytes = |array: Self| unsafe {
+            std::slice::from_raw_parts(array.cell().data.get().as_ptr(), array.len() * array.element().size)
+        };
+        self.ty() == other.ty() && self.len() == other.len() && bytes(self) == bytes(other)
+    }
+
     /// A new array of the same elements.
+    #[inline]
     pub fn copy(self) -> Result<Self, OutOfMemory> {
         self.slice(0..self.len())
     }
 
     /// A new array of the elements in a range, which must lie inside this one.
+    #[inline]
     pub fn slice(self, range: Range<usize>) -> Result<Self, OutOfMemory> {
         assert!(range.start <= range.end && range.end <= self.len());
-        let copy = Self::new(self.0.heap, self.ty(), range.len())?;
+        let (size, copy) = (self.element().size, Self::new(self.0.heap, self.ty(), range.len())?);
         // SAFETY: the range is inside this array, and the copy has room for it.
-        unsafe { self.at(range.start).copy_to_nonoverlapping(copy.at(0), range.len() * self.element().size) };
+        unsafe {
+            copy_elements(self.cell().data.get().add(range.start * size), copy.cell().data.get(), range.len() * size)
+        };
         copy.cell().len.set(range.len());
         if self.has_parked() {
             self.copy_parked_to(range, copy, 0)?;
@@ -314,10 +361,10 @@ impl<'h> Array<'h> {
         self.before_moving()?;
         self.set_capacity(positions.len())?;
         self.announce(Change::Rearrange(positions))?;
-        let size = self.element().size;
+        let (from, to, size) = (source.cell().data.get(), self.cell().data.get(), self.element().size);
         for (index, &position) in positions.iter().enumerate() {
             // SAFETY: both are in range, and the arrays have one element type.
-            unsafe { source.at(position).copy_to(self.at(index), size) };
+            unsafe { copy_elements(from.add(position * size), to.add(index * size), size) };
         }
         self.cell().len.set(positions.len());
         Ok(())
@@ -412,6 +459,7 @@ impl<'h> Array<'h> {
         }
     }
 
+    #[inline]
     pub(super) fn before_moving(self) -> Result<(), Fault> {
         self.check_writable()?;
         self.0.shade_contents();
@@ -436,6 +484,24 @@ impl<'h> Array<'h> {
     pub(super) fn cell(self) -> &'h ArrayCell {
         // SAFETY: the handle is an array.
         unsafe { cell::cell(self.0.word) }
+    }
+}
+
+/// Copies the bytes of some elements. A few words are copied with no call.
+///
+/// # Safety
+/// Both places have that many bytes of elements of one type. If they overlap, the target starts no later than the source.
+#[inline(always)]
+pub(super) unsafe fn copy_elements(source: NonNull<u8>, target: NonNull<u8>, bytes: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if bytes > 4 * WORD || !(bytes | source.addr().get() | target.addr().get()).is_multiple_of(WORD) {
+            return source.copy_to(target, bytes);
+        }
+        for word in 0..bytes / WORD {
+            // Volatile, or the loop becomes that call again.
+            target.cast::<u64>().add(word).write(source.cast::<u64>().add(word).read_volatile());
+        }
     }
 }
 

@@ -2,12 +2,13 @@
 //! ends can grow and shrink in constant time.
 //!
 //! See [`value`](super) for the invariants. The buffer starts `front` elements before `data`, and ends `capacity`
-//! elements after it. It is allocated exactly when the cell has the flag `OWNS`. Without it, an array has no room at all, or
-//! else has room for [one element](Array::new_cell) right behind its cell and none in front.
+//! elements after it. It is allocated exactly when the cell has the flag `OWNS`. Without it, any room that an array has
+//! lies right behind its cell.
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
+use super::array::copy_elements;
 use crate::memory::cell::flag;
 use crate::{Array, Fault, OutOfMemory, WORD};
 
@@ -22,6 +23,7 @@ pub(super) enum End {
 
 impl Array<'_> {
     /// Makes room to push one element.
+    #[inline]
     pub fn reserve_one(self) -> Result<(), Fault> {
         self.check_writable()?;
         Ok(self.reserve_at(End::Back)?)
@@ -64,16 +66,16 @@ impl Array<'_> {
         let layout = self.layout_for(cell.front.get().saturating_add(capacity)).ok_or(OutOfMemory)?;
         // SAFETY: the old buffer is replaced here, and the new one has room for the front.
         unsafe {
-            let start = match self.buffer() {
-                Some((start, old)) => allocator.grow_buffer(start, old, layout)?,
-                None if self.is_empty() => allocator.buffer(layout)?,
+            let (size, front) = (self.element().size, cell.front.get());
+            let data = match self.buffer() {
+                Some((start, old)) => allocator.grow_buffer(start, old, layout)?.add(front * size),
                 None => {
-                    let start = allocator.buffer(layout)?;
-                    cell.data.get().copy_to_nonoverlapping(start, self.element().size);
-                    start
+                    let data = allocator.buffer(layout)?.add(front * size);
+                    copy_elements(cell.data.get(), data, self.len() * size);
+                    data
                 }
             };
-            cell.data.set(start.add(cell.front.get() * self.element().size));
+            cell.data.set(data);
         }
         cell.capacity.set(capacity);
         cell.header.raise(flag::OWNS);
@@ -100,10 +102,11 @@ impl Array<'_> {
     pub(super) unsafe fn exchange(self, other: Self) {
         let (ours, theirs) = (self.cell(), other.cell());
         for array in [self, other] {
-            // An element that lies behind its own cell cannot go to another.
-            if array.buffer().is_none() && array.cell().capacity.get() > 0 {
-                let moved = array.0.heap.past_the_limit(|| array.move_to_buffer(1));
-                moved.expect("the system has room for one element");
+            // Elements that lie behind their own cell cannot go to another.
+            let (front, capacity) = (array.cell().front.get(), array.cell().capacity.get());
+            if array.buffer().is_none() && front + capacity > 0 {
+                let moved = array.0.heap.past_the_limit(|| array.move_to_buffer(capacity));
+                moved.expect("the system has room for a few elements");
             }
         }
         self.0.shade_contents();

@@ -62,6 +62,12 @@ impl<'h> Container<'h> {
         self.header().ty()
     }
 
+    /// Whether it has nothing in it, not even anything that is parked.
+    #[inline]
+    pub(super) fn holds_nothing(self) -> bool {
+        self.is_empty() && !self.header().has_parked()
+    }
+
     pub fn is_read_only(self) -> bool {
         self.header().has(flag::READ_ONLY)
     }

@@ -8,13 +8,16 @@
 //! | hash "a" 1 | 2 0 0 | 0 0 0 | hash "d" 4 |      ["a": 1, "b": 2, "c": 3, "d": 4] after removing "b" and "c"
 //! ```
 //!
+//! An entry whose key is a string ends with a [packed](Str::packed) copy of it, so that a lookup seldom has to fetch the
+//! string from another part of memory.
+//!
 //! See [`value`](super) for the invariants. Outside a [rebuild](super::map_rebuild), the table holds exactly the positions
 //! of the entries that are not holes.
 
 use std::hash::BuildHasher;
 use std::ptr::NonNull;
 
-use bpvm_bytecode::self_check_eq;
+use bpvm_bytecode::{self_check, self_check_eq};
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
@@ -22,9 +25,17 @@ use super::map_rebuild::Rebuild;
 use crate::memory::cell::{self, CellKind};
 use crate::{Heap, Kind, Str, TypeInfo, WORD};
 
+/// What an entry has in place of a packed copy of its key, if that is too long. No text packs to this.
+const NOT_PACKED: [u64; 2] = [u64::MAX; 2];
+/// How many of an enum's variants are found without hashing.
+const DIRECT_VARIANTS: usize = 32;
+
 #[derive(Default)]
 pub(crate) struct Entries {
     pub(super) table: HashTable<u32>,
+    /// If the keys are variants, the position of each one's entry plus one, or 0 if it has none. [`u8::MAX`] means that
+    /// the position is too great, and only the table has it.
+    by_variant: [u8; DIRECT_VARIANTS],
     pub(super) words: Vec<u64>,
     pub(super) keys: Keys,
     pub(super) key_words: u32,
@@ -48,9 +59,12 @@ pub(crate) struct Entries {
 pub(super) enum Keys {
     #[default]
     Word,
+    Variant,
     Class,
     Object,
     String,
+    /// A struct with no references, so that equal keys have equal words.
+    PlainStruct,
     Struct,
 }
 
@@ -58,19 +72,22 @@ impl Entries {
     pub(super) fn new(key: &TypeInfo, value: &TypeInfo) -> Self {
         let key_words = key.words() as u32;
         let in_key = key.references.iter().map(|word| word + 1);
+        let packed_words = if key.kind == Kind::String { NOT_PACKED.len() as u32 } else { 0 };
         Self {
             keys: match key.kind {
                 Kind::Object(_) | Kind::Interface(_) => Keys::Object,
                 Kind::Class(_) => Keys::Class,
                 Kind::String => Keys::String,
+                Kind::Struct | Kind::DataEnum if key.references.is_empty() => Keys::PlainStruct,
                 Kind::Struct | Kind::DataEnum => Keys::Struct,
-                Kind::Bool | Kind::Int | Kind::Enum => Keys::Word,
+                Kind::Enum => Keys::Variant,
+                Kind::Bool | Kind::Int => Keys::Word,
                 // No program has such keys.
                 Kind::Float | Kind::Any | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => Keys::Word,
                 Kind::Optional(_) => Keys::Word,
             },
             key_words,
-            stride: 1 + key_words + value.words() as u32,
+            stride: 1 + key_words + value.words() as u32 + packed_words,
             references: in_key.chain(value.references.iter().map(|word| word + 1 + key_words)).collect(),
             ..Self::default()
         }
@@ -94,12 +111,52 @@ impl Entries {
     #[inline(always)]
     pub(super) unsafe fn position(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
         match (self.keys, key) {
-            (Keys::Word, &[word]) => {
-                self.probe(heap.hasher.hash_one(word) as u32, |other| other.first() == Some(&word))
-            }
+            (Keys::Word, &[word]) => self.position_of_word(heap, word),
+            (Keys::Variant, &[variant]) => match self.by_variant.get(variant as usize) {
+                Some(0) => Err(Some(heap.hasher.hash_one(variant) as u32)),
+                Some(&known) if known < u8::MAX => Ok(u32::from(known) - 1),
+                // SAFETY: the caller's promise.
+                _ => unsafe { self.position_of_any(heap, key) },
+            },
+            // SAFETY: the caller's promise.
+            (Keys::String, &[word]) => self.position_of_text(heap, unsafe { Str::from_word(heap, word) }),
+            (Keys::PlainStruct, _) => self.position_of_words(heap, key),
             // SAFETY: the caller's promise.
             _ => unsafe { self.position_of_any(heap, key) },
         }
+    }
+
+    #[inline(always)]
+    fn position_of_word(&self, heap: &Heap, word: u64) -> Result<u32, Option<u32>> {
+        self.probe(heap.hasher.hash_one(word) as u32, |other| other.first() == Some(&word))
+    }
+
+    #[inline(never)]
+    fn position_of_words(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
+        // Most such keys are places on a grid.
+        if let &[x, y] = key {
+            return self.probe(heap.hasher.hash_one((x, y)) as u32, |other| other.first_chunk() == Some(&[x, y]));
+        }
+        let hash = key.iter().fold(0, |hash: u64, &word| heap.hasher.hash_one((hash, word)));
+        self.probe(hash as u32, |other| key.iter().zip(other).all(|(a, b)| a == b))
+    }
+
+    /// The keys must be strings.
+    #[inline(never)]
+    fn position_of_text(&self, heap: &Heap, text: Str<'_>) -> Result<u32, Option<u32>> {
+        let Some([first, second]) = text.packed() else { return self.position_of_long_text(text) };
+        // The words that `probe` gives start after the mark.
+        let packed_at = self.stride as usize - 1 - NOT_PACKED.len();
+        self.probe(heap.hasher.hash_one((first, second)) as u32, |other| {
+            other.get(packed_at) == Some(&first) && other.get(packed_at + 1) == Some(&second)
+        })
+    }
+
+    #[inline(never)]
+    fn position_of_long_text(&self, text: Str<'_>) -> Result<u32, Option<u32>> {
+        self_check!(self.keys == Keys::String);
+        // SAFETY: the keys are strings.
+        self.probe(text.hash(), |other| unsafe { cell::same_text(other[0], text.word()) })
     }
 
     /// # Safety
@@ -113,10 +170,9 @@ impl Entries {
             match self.keys {
                 Keys::Object if cell::is_gone(key[0]) => Err(None),
                 Keys::Class if key[0] == 0 => Err(None),
-                Keys::Word | Keys::Class | Keys::Object => {
-                    self.probe(heap.hasher.hash_one(key[0]) as u32, |other| other[0] == key[0])
-                }
-                Keys::String => self.probe(hash_text(key[0]), |other| cell::same_text(other[0], key[0])),
+                Keys::Word | Keys::Variant | Keys::Class | Keys::Object => self.position_of_word(heap, key[0]),
+                Keys::String => self.position_of_text(heap, Str::from_word(heap, key[0])),
+                Keys::PlainStruct => self.position_of_words(heap, key),
                 Keys::Struct => {
                     let kind_at = |at: usize, word: u64| {
                         (word != 0 && self.references.contains(&(at as u32 + 1))).then(|| cell::header(word).kind)
@@ -144,18 +200,18 @@ impl Entries {
     }
 
     #[inline(always)]
-    fn probe(&self, hash: u32, is_key: impl Fn(&[u64]) -> bool) -> Result<u32, Option<u32>> {
+    fn probe(&self, hash: u32, is_key: impl Fn(&[u64]) -> bool + Copy) -> Result<u32, Option<u32>> {
         let mark = Self::mark(hash);
-        match (self.find_in(&self.table, mark, &is_key), &self.rebuild) {
+        match (self.find_in(&self.table, mark, is_key), &self.rebuild) {
             (Some(position), _) => Ok(position),
             (None, None) => Err(Some(hash)),
-            (None, Some(rebuild)) => self.find_in_old_table(rebuild, mark, &is_key).ok_or(Some(hash)),
+            (None, Some(rebuild)) => self.find_in_old_table(rebuild, mark, is_key).ok_or(Some(hash)),
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn find_in_old_table(&self, rebuild: &Rebuild, mark: u64, is_key: &dyn Fn(&[u64]) -> bool) -> Option<u32> {
+    fn find_in_old_table(&self, rebuild: &Rebuild, mark: u64, is_key: impl Fn(&[u64]) -> bool) -> Option<u32> {
         self.find_in(&rebuild.old_table, mark, is_key)
     }
 
@@ -172,10 +228,43 @@ impl Entries {
         found.copied()
     }
 
+    /// Adds an entry at the end. There must be [room](Entries::has_room).
+    ///
+    /// # Safety
+    /// The words are values of the key type and the value type.
+    #[inline]
+    pub(super) unsafe fn push(&mut self, heap: &Heap, hash: u32, key: &[u64], value: &[u64]) {
+        let position = self.slots();
+        self.words.push(Self::mark(hash));
+        // For so few words, a call to copy them would take longer.
+        key.iter().chain(value).for_each(|&word| self.words.push(word));
+        if self.keys == Keys::String {
+            // SAFETY: the caller's promise.
+            self.words.extend(unsafe { Str::from_word(heap, key[0]) }.packed().unwrap_or(NOT_PACKED));
+        }
+        self.index(position);
+        self.len += 1;
+        self.stamp += 1;
+    }
+
     /// Adds an entry to the table, which has room.
-    pub(super) fn index(&mut self, position: u32) {
+    #[inline]
+    fn index(&mut self, position: u32) {
         let hash_at = |&position: &u32| Self::spread(self.words[position as usize * self.stride as usize]);
         self.table.insert_unique(hash_at(&position), position, hash_at);
+        self.note_variant(position, position + 1);
+    }
+
+    /// Sets what `by_variant` says of the key of an entry.
+    #[inline]
+    fn note_variant(&mut self, position: u32, known: u32) {
+        if self.keys != Keys::Variant {
+            return;
+        }
+        let variant = self.entry(position)[1] as usize;
+        if let Some(direct) = self.by_variant.get_mut(variant) {
+            *direct = u8::try_from(known).unwrap_or(u8::MAX);
+        }
     }
 
     /// Turns an entry into a hole.
@@ -184,6 +273,7 @@ impl Entries {
         if let Ok(found) = self.table.find_entry(Self::spread(self.entry(position)[0]), |&other| other == position) {
             found.remove();
         }
+        self.note_variant(position, 0);
         self.entry_mut(position).fill(0);
         self.len -= 1;
     }
@@ -216,6 +306,7 @@ impl Entries {
             self.index(to);
         } else if let Some(position) = self.table.find_mut(Self::spread(mark), |&other| other == from) {
             *position = to;
+            self.note_variant(to, to + 1);
         }
     }
 
@@ -263,7 +354,7 @@ impl Entries {
         let seen = std::mem::replace(&mut self.purged_at, destroyed.count());
         if let Some(words) = destroyed.since(seen).filter(|words| words.len() < self.len as usize) {
             for word in words {
-                if let Ok(position) = self.probe(heap.hasher.hash_one(word) as u32, |key| key[0] == word) {
+                if let Ok(position) = self.position_of_word(heap, word) {
                     self.vacate_if_dead(heap, position);
                 }
             }
@@ -281,6 +372,7 @@ impl Entries {
             (self.table, self.words, self.rebuild, self.rebuild_at) = Default::default();
         }
         self.table.clear();
+        self.by_variant.fill(0);
         self.words.clear();
         self.len = 0;
     }

@@ -43,6 +43,7 @@ impl<'h> Map<'h> {
     }
 
     /// The key type and the value type.
+    #[inline]
     pub fn entry_types(self) -> (TypeId, TypeId) {
         let Kind::Map(key, value) = self.0.heap.types[self.ty()].kind else { unreachable!("a map has a map type") };
         (key, value)
@@ -170,49 +171,66 @@ impl<'h> Map<'h> {
     /// The words are a value of the key type.
     #[inline(always)]
     pub unsafe fn find(self, key: &[u64]) -> Option<NonNull<u64>> {
-        let entries = &mut *self.entries().borrow_mut();
-        // SAFETY: the caller's promise.
-        let position = unsafe { entries.position(self.0.heap, key) }.ok()?;
-        Some(NonNull::from(&mut entries.entry_mut(position)[1 + key.len()..]).cast())
+        // SAFETY: the caller's promise. Only a map's own methods borrow its entries, and none of those comes here. The
+        // position is that of an entry, whose value follows its mark and its key.
+        unsafe {
+            let entries = &mut *self.entries().as_ptr();
+            let position = entries.position(self.0.heap, key).ok()?;
+            let start = position as usize * entries.stride as usize + 1 + key.len();
+            Some(NonNull::new_unchecked(entries.words.as_mut_ptr().add(start)))
+        }
     }
 
     /// Adds or overwrites an entry.
     ///
     /// # Safety
     /// The words are values of the key type and the value type.
+    #[inline(always)]
     pub unsafe fn insert_words(self, key: &[u64], value: &[u64]) -> Result<(), Fault> {
         if self.cell().header.has(flag::GUARDS_STORES) {
             self.check_writable()?;
             // SAFETY: the caller's promise.
             unsafe { self.note_store(key) };
         }
-        let heap = self.0.heap;
         let mut entries = self.entries().borrow_mut();
         // SAFETY: the caller's promise.
-        let hash = match unsafe { entries.position(heap, key) } {
+        match unsafe { entries.position(self.0.heap, key) } {
             Ok(position) => {
-                entries.shade(heap, position);
-                entries.entry_mut(position)[1 + key.len()..].copy_from_slice(value);
-                return Ok(());
+                entries.shade(self.0.heap, position);
+                let stored = &mut entries.entry_mut(position)[1 + key.len()..];
+                match *value {
+                    // This saves a call.
+                    [word] => stored[0] = word,
+                    _ => stored[..value.len()].copy_from_slice(value),
+                }
+                Ok(())
             }
-            Err(hash) => hash.ok_or(Fault::NoneKey)?,
-        };
-        if !entries.has_room() {
-            drop(entries);
+            Err(None) => Err(Fault::NoneKey),
+            Err(Some(hash)) => {
+                drop(entries);
+                // SAFETY: the caller's promise.
+                Ok(unsafe { self.add(hash, key, value) }?)
+            }
+        }
+    }
+
+    /// Adds an entry for a key that has none, and that is not `none`.
+    ///
+    /// # Safety
+    /// As for [`Map::insert_words`].
+    #[inline(never)]
+    unsafe fn add(self, hash: u32, key: &[u64], value: &[u64]) -> Result<(), OutOfMemory> {
+        if !self.entries().borrow().has_room() {
             self.make_room()?;
-            entries = self.entries().borrow_mut();
         }
-        if entries.keys == Keys::Object {
-            // SAFETY: `position` has found the key to be an object.
-            unsafe { cell::header(key[0]) }.raise(flag::WAS_KEY);
+        let mut entries = self.entries().borrow_mut();
+        // SAFETY: the caller's promise.
+        unsafe {
+            if entries.keys == Keys::Object {
+                cell::header(key[0]).raise(flag::WAS_KEY);
+            }
+            entries.push(self.0.heap, hash, key, value);
         }
-        let position = entries.slots();
-        entries.words.push(Entries::mark(hash));
-        entries.words.extend_from_slice(key);
-        entries.words.extend_from_slice(value);
-        entries.index(position);
-        entries.len += 1;
-        entries.stamp += 1;
         Ok(())
     }
 

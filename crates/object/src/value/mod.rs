@@ -38,6 +38,7 @@ mod record;
 pub mod reference;
 pub mod restoring;
 pub mod root;
+pub mod short_text;
 mod sorting;
 pub mod staging;
 pub mod string;

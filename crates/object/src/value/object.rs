@@ -12,7 +12,10 @@ use bpvm_bytecode::{hooks, self_check};
 use super::Handle;
 use crate::memory::allocator::SMALL;
 use crate::memory::cell::{self, Slot, State, flag};
-use crate::{Block, Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet, Struct, Typing, Value, WORD};
+use crate::{
+    Array, Block, Class, ClassId, Container, Fault, Heap, Map, NativeType, OutOfMemory, PinSet, Struct, Typing, Value,
+    WORD,
+};
 
 /// A reference to an object, which may be destroyed. Two are equal if they are the same object.
 #[derive(Clone, Copy)]
@@ -35,6 +38,10 @@ impl<'h> Object<'h> {
         if heap.class(class).def.is_opaque {
             return Err(Fault::Opaque(heap.class(class).name().clone()));
         }
+        if heap.class(class).has_plain_instances() {
+            // SAFETY: the class is an installed one of this heap.
+            return Ok(unsafe { Self::new_plain(heap, heap.class(class), pins) }?);
+        }
         let object = Self::numbered(heap, class, pins, heap.objects_created.get() + 1)?;
         heap.objects_created.set(object.serial());
         Ok(object)
@@ -48,8 +55,13 @@ impl<'h> Object<'h> {
         for &(offset, ty) in &class.structure.containers {
             // SAFETY: the struct has a property of this type at this offset.
             unsafe {
-                let copy = heap.deep_copy(heap.read(ty, defaults.data.add(offset)))?;
-                heap.typing().write(ty, block.data.add(offset), &copy)?;
+                let (default, own) = (heap.read(ty, defaults.data.add(offset)), block.data.add(offset));
+                // Most start empty. The reference that is overwritten needs no barrier, as the default object keeps it.
+                match default.as_container().filter(|container| container.ty() == ty && container.holds_nothing()) {
+                    Some(Container::Array(_)) => own.cast().write(Array::new(heap, ty, 0)?.word()),
+                    Some(Container::Map(_)) => own.cast().write(Map::new(heap, ty)?.word()),
+                    None => heap.typing().write(ty, own, &heap.deep_copy(default)?)?,
+                }
             }
         }
         Ok(object)

@@ -8,6 +8,7 @@ use std::hash::BuildHasher;
 use std::ops::{Deref, Range};
 
 use super::Handle;
+use super::short_text::padded_words;
 use super::text_buffer::TextBuffer;
 use crate::memory::cell::{self, LongStringCell, SHORT_TEXT, StringCell, flag};
 use crate::{Heap, OutOfMemory, TypeId, Value, WORD};
@@ -152,29 +153,46 @@ impl<'h> Str<'h> {
         cell.hash.get()
     }
 
+    /// A string of at most [`SHORT_TEXT`] bytes, from the first of these words.
+    ///
+    /// # Safety
+    /// The first `len` bytes of the words are valid text, and the rest are zero.
+    #[inline(always)]
+    pub(super) unsafe fn from_padded(heap: &'h Heap, words: &[u64], len: usize) -> Result<Self, OutOfMemory> {
+        if len <= LONGEST_CHARACTER {
+            let bytes = words[0].to_le_bytes();
+            // SAFETY: the caller's promise.
+            return Self::new(heap, unsafe { str::from_utf8_unchecked(&bytes[..len]) });
+        }
+        // SAFETY: the caller's promise.
+        let word = unsafe { Self::cell_of_words(heap, words[..len.div_ceil(WORD)].iter().copied(), len) }?;
+        Ok(Self(Handle { heap, word }))
+    }
+
     /// A cell for a text of at most [`SHORT_TEXT`] bytes.
     #[inline]
     pub(super) fn short_cell(heap: &Heap, text: &str) -> Result<u64, OutOfMemory> {
-        assert!(text.len() <= SHORT_TEXT);
-        heap.new_cell(text.len(), 0, TypeId::STRING.0, |header, bytes| {
+        // SAFETY: the words are those of a text of this length.
+        unsafe { Self::cell_of_words(heap, padded_words(text.as_bytes()), text.len()) }
+    }
+
+    /// # Safety
+    /// The words are valid text of this length, padded with fewer than eight zeros.
+    #[inline(always)]
+    unsafe fn cell_of_words(heap: &Heap, words: impl Iterator<Item = u64>, len: usize) -> Result<u64, OutOfMemory> {
+        assert!(len <= SHORT_TEXT);
+        heap.new_cell(len, 0, TypeId::STRING.0, |header, bytes| {
             // One pass copies the text and tests it, which for a few words costs less than a call to do either.
             let mut all_bits = 0;
-            let mut write = |position: usize, word: u64| {
+            for (position, word) in words.enumerate() {
                 // SAFETY: the cell is followed by room for the text, rounded up to whole words.
                 unsafe { bytes.cast::<u64>().add(position).write_volatile(word) };
                 all_bits |= word;
-            };
-            let (whole_words, rest) = text.as_bytes().as_chunks::<WORD>();
-            for (position, &word) in whole_words.iter().enumerate() {
-                write(position, u64::from_le_bytes(word));
             }
-            if !rest.is_empty() {
-                write(whole_words.len(), last_word(text.as_bytes(), rest.len()));
-            }
-            if all_bits.to_le_bytes().is_ascii() {
+            if all_bits & u64::from_le_bytes([0x80; WORD]) == 0 {
                 header.raise(flag::ASCII);
             }
-            StringCell { header, len: text.len() as u32, hash: 0.into() }
+            StringCell { header, len: len as u32, hash: 0.into() }
         })
     }
 
@@ -250,18 +268,9 @@ impl<'h> Str<'h> {
     }
 
     #[inline]
-    fn cell(self) -> Option<&'h StringCell> {
+    pub(super) fn cell(self) -> Option<&'h StringCell> {
         // SAFETY: the handle is a string.
         (self.0.word != 0).then(|| unsafe { cell::cell(self.0.word) })
-    }
-}
-
-/// The last `count` bytes as a word that is padded with zeros. There must be from one to seven.
-#[inline(always)]
-fn last_word(bytes: &[u8], count: usize) -> u64 {
-    match bytes.last_chunk::<WORD>() {
-        Some(&chunk) => u64::from_le_bytes(chunk) >> (8 * (WORD - count)),
-        None => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     }
 }
 
