@@ -49,8 +49,6 @@ pub enum Shape {
     OptionalOf(&'static Shape),
     /// A receiver that is any enum.
     Enum,
-    /// `fn(Element, Element) -> bool`.
-    Order,
     /// A class value `class<T>`, where `T` lives in the world. The actor root, if the argument is left out.
     ActorClass,
     /// A reference to that `T`.

@@ -266,8 +266,6 @@ builtins! {
         ArrayReverse: [Array] "reverse"() => MovesElements;
         /// Sorts it in place, in rising order.
         ArraySort: [OrderedArray] "sort"() => MovesElements;
-        /// Sorts it in place, keeping the order of elements of which neither is less.
-        ArraySortBy: [Array] "sort_by"(less: Order) => RunsScript;
         /// A new array of its elements and then the other's. It serves `+`.
         ArrayConcat: [Array] "+"(other: Same) -> Same => ReadOnly, ReturnsElements;
         /// Exchanges the elements at two positions.

@@ -1,7 +1,5 @@
 //! Turns the generic signature of a library function into the plain one that a call has to fit.
 
-use std::sync::Arc;
-
 use super::{Checked, Declarations, require};
 use crate::{Builtin, Fact, Shape, Signature, Type};
 
@@ -52,10 +50,6 @@ fn instantiate(declarations: &Declarations<'_>, shape: Shape, first: Option<&Typ
     Some(match (shape, first) {
         (Shape::ArrayOf(element), _) => Type::array(inner(*element)?),
         (Shape::OptionalOf(value), _) => Type::optional(inner(*value)?),
-        (Shape::Order, _) => {
-            let params = vec![inner(Shape::Element)?; 2];
-            Type::Function(Arc::new(Signature { params, result: Some(Type::Bool), is_async: false }))
-        }
         (Shape::Anything | Shape::Same, Some(ty))
         | (Shape::Vector, Some(ty @ (Type::Vec2 | Type::Vec3)))
         | (Shape::Object, Some(ty @ (Type::Object(_) | Type::Interface(_))))

@@ -243,7 +243,6 @@ impl<'a> BodyChecker<'a, '_> {
                 let value = self.shape_type(*value, first);
                 return self.model.optional(value);
             }
-            (Shape::Order, TyKind::Array(element)) => return self.model.function_type(&[element; 2], Ty::BOOL),
             (Shape::Class, _) => TyKind::Class(ClassId::OBJECT),
             (Shape::ActorClass, _) => TyKind::Class(self.model.actor_root.unwrap_or(ClassId::OBJECT)),
             (Shape::Actor, TyKind::Class(_) | TyKind::ParameterClass(_)) => return self.model.object_type(first),

@@ -15,7 +15,7 @@ pub(super) const FILES: &[File] = files! {
     "array_filtering.bps": [], ["filter", "map", "retain"], is_pure = false;
     "array_folding.bps": [], ["fold", "sum"], is_pure = false;
     "array_searching.bps": [], ["find", "any", "all", "count"], is_pure = false;
-    "array_sorting.bps": [], ["sort_by_key"], is_pure = false;
+    "array_sorting.bps": [], ["sort_by", "sort_by_key"], is_pure = false;
     "assertions.bps": ["assert_near"], [], is_pure = false;
     "int_vectors.bps": ["Vec2i", "Vec3i"], [], is_pure = true;
     "numbers.bps":

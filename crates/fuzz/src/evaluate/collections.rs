@@ -97,18 +97,6 @@ impl Evaluator<'_> {
                 });
                 self.rearrange(array, &items, &positions)
             }
-            // Which pairs a sort asks about is not specified, so this agrees only for a pure and consistent order.
-            ArraySortBy => {
-                let less = &arguments[1];
-                self.callable(less)?;
-                for mut at in 1..items.len() {
-                    while at > 0 && self.call_back(less, [&items[positions[at]], &items[positions[at - 1]]])? {
-                        positions.swap(at, at - 1);
-                        at -= 1;
-                    }
-                }
-                self.rearrange(array, &items, &positions)
-            }
         })
     }
 
@@ -191,10 +179,6 @@ impl Evaluator<'_> {
     fn position(&mut self, items: &[Value], wanted: &Value) -> Outcome<Option<usize>> {
         let matches: Vec<bool> = items.iter().map(|item| self.equal(item, wanted, 0)).collect::<Outcome<_>>()?;
         Ok(matches.into_iter().position(|is_equal| is_equal))
-    }
-
-    fn call_back(&mut self, function: &Value, arguments: [&Value; 2]) -> Outcome<bool> {
-        Ok(self.call(self.callable(function)?, arguments.map(Value::clone).into())?.bool())
     }
 }
 

@@ -42,7 +42,6 @@ pub mod outbound;
 mod pairs;
 mod pausing;
 mod polling;
-pub mod predicate;
 mod recovery;
 pub(crate) mod registers;
 mod resume;

@@ -124,6 +124,26 @@ impl<'c> Call<'c> {
         }
     }
 
+    /// Ends the call with a string, or gives the call back if `result` makes none.
+    #[inline(always)]
+    pub(crate) fn try_finish_string(
+        self,
+        result: impl for<'h> FnOnce(Args<'h>) -> Result<Option<Str<'h>>, OutOfMemory>,
+    ) -> Result<Done<'c>, Self> {
+        let Ok(Some(word)) = result(self.args()).map(|made| made.map(Str::word)) else { return Err(self) };
+        self.set_string_result(word);
+        Ok(self.done)
+    }
+
+    #[inline(always)]
+    fn set_string_result(&self, word: u64) {
+        if let Some(TypedRegister { register, ty, .. }) = self.routine.result {
+            assert_eq!(ty, TypeId::STRING);
+            // SAFETY: the register is in the frame, and is for a string.
+            unsafe { self.frame.at(register).write(word) };
+        }
+    }
+
     /// Ends the call with a string that is made from `text`, and keeps that buffer for the next one unless it is larger
     /// than `most`.
     #[inline(always)]
@@ -133,12 +153,7 @@ impl<'c> Call<'c> {
         most: usize,
         result: impl for<'h> FnOnce(Args<'h>, &str) -> Result<Str<'h>, OutOfMemory>,
     ) -> Result<Done<'c>, Error> {
-        let word = result(self.args(), &text)?.word();
-        if let Some(TypedRegister { register, ty, .. }) = self.routine.result {
-            assert_eq!(ty, TypeId::STRING);
-            // SAFETY: the register is in the frame, and is for a string.
-            unsafe { self.frame.at(register).write(word) };
-        }
+        self.set_string_result(result(self.args(), &text)?.word());
         if text.capacity() <= most {
             self.machine.scratch = text;
         }

@@ -1,15 +1,16 @@
 //! Arrays and maps.
 
 use bpvm_bytecode::builtin::{ArrayFn, MapFn};
-use bpvm_object::{Fault, Kind, TypeId, Value};
+use bpvm_object::{Fault, Kind, Str, TypeId, Value};
 
 use super::retaining::remove_rejected;
-use super::sorting::{rearrange, sort_by, sorted_positions};
+use super::sorting::{rearrange, sorted_positions};
 use super::{
     Implementation, Operands, array, array_of, int, intrinsic, map, nothing, query, simple, text, with_machine,
 };
 use crate::ir::{Builder, Memory, Op};
-use crate::{Args, Error};
+use crate::runtime::SCRATCH_BYTES;
+use crate::{Call, Done, Error};
 
 pub fn array_method(function: ArrayFn) -> Implementation {
     use ArrayFn::*;
@@ -57,10 +58,9 @@ pub fn array_method(function: ArrayFn) -> Implementation {
         ArrayCopy => simple(|args| Ok(Value::Array(array(args, 0).copy()?))),
         ArrayReverse => simple(|args| nothing(array(args, 0).reverse())),
         ArraySort => simple(|args| nothing(array(args, 0).sort())),
-        ArraySortBy => with_machine(sort_by),
         ArrayConcat => simple(|args| Ok(Value::Array(array(args, 0).concat(array(args, 1))?))),
         ArraySwap => simple(|args| nothing(array(args, 0).swap(int(args, 1), int(args, 2)))),
-        ArrayJoin => simple(join),
+        ArrayJoin => with_machine(join),
         ArrayCheckWritable => simple(|args| nothing(array(args, 0).check_writable())),
         ArraySortedPositions => simple(sorted_positions),
         ArrayRearrange => simple(rearrange),
@@ -111,11 +111,16 @@ fn element_and_stride(Operands { arguments, type_info, .. }: Operands<'_>) -> (T
     (element, type_info(element).size as u32)
 }
 
-fn join(args: Args<'_>) -> Result<Value<'_>, Error> {
-    let mut out = String::new();
-    for (position, item) in array(args, 0).iter().enumerate() {
-        out.push_str(if position == 0 { "" } else { text(args, 1) });
+fn join(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let mut out = std::mem::take(&mut call.machine().scratch);
+    out.clear();
+    let args = call.args();
+    let (own, separator) = (array(args, 0), text(args, 1));
+    for (position, item) in own.iter().enumerate() {
+        if position > 0 {
+            out.push_str(separator);
+        }
         item.print(args.heap(), &mut out)?;
     }
-    Ok(args.heap().string(&out)?)
+    call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| Str::new(args.heap(), out))
 }

@@ -98,6 +98,7 @@ pub fn nothing<'h>(result: Result<(), impl Into<Error>>) -> Result<Value<'h>, Er
 }
 
 /// The result of a function that gives a new array.
+#[inline]
 fn array_of<'h>(args: Args<'h>, items: impl Iterator<Item = Result<Value<'h>, Fault>>) -> Result<Value<'h>, Error> {
     let Some(ty) = args.result_type() else { return Ok(Value::None) };
     Ok(Value::Array(Array::collect(args.heap(), ty, items)?))

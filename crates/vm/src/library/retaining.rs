@@ -11,14 +11,12 @@ use crate::{Args, Error};
 
 pub fn remove_rejected(args: Args<'_>) -> Result<Value<'_>, Error> {
     let (own, copy) = (array(args, 0), array(args, 1));
+    if own.has_same_bytes(copy) {
+        return nothing(own.retain_where(array(args, 2)));
+    }
     args.heap().check_room(own.len() * size_of::<usize>())?;
     let verdicts = array(args, 2).iter().map(|verdict| matches!(verdict, Value::Bool(true)));
-    let is_unchanged = own.len() == copy.len() && own.iter().zip(copy.iter()).all(|(a, b)| bits(&a) == bits(&b));
-    let kept: Vec<usize> = if is_unchanged {
-        verdicts.zip(0..).filter_map(|(is_kept, position)| is_kept.then_some(position)).collect()
-    } else {
-        kept_after_changes(args, own, copy.iter().zip(verdicts).collect())?
-    };
+    let kept = kept_after_changes(args, own, copy.iter().zip(verdicts).collect())?;
     nothing(own.assign_from(own, &kept))
 }
 

@@ -1,61 +1,10 @@
-//! Sorting an array by what a script's function says of its elements.
+//! The steps of `sort_by` and `sort_by_key` that call no script. The rest is in the prelude.
 
 use bpvm_object::{Array, Fault, Heap, Str, TypeId, Value};
 use hashbrown::HashMap;
 
 use super::{array, array_of, nothing};
-use crate::exec::predicate::Predicate;
-use crate::{Args, Call, Done, Error, Machine};
-
-pub fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    array(call.args(), 0).check_writable()?;
-    let less = Predicate::new(&mut call)?;
-    let order = with_positions(call.machine(), 2 * less.len, |machine| {
-        // The answer is the same for every comparison, and the loop is tight enough for the question to count.
-        if machine.must_check_entry() {
-            merge_sort::<true>(machine, &less)
-        } else {
-            merge_sort::<false>(machine, &less)
-        }
-    })?;
-    call.finish(|args| nothing(array(args, 0).assign_from(args.heap().array_in(&less.items), &order)))
-}
-
-/// The positions of the elements in order. It is a sort of our own, because the standard one may panic if a script's
-/// order is not consistent.
-fn merge_sort<const CHECKS: bool>(machine: &mut Machine, less: &Predicate<2>) -> Result<Vec<usize>, Error> {
-    let mut order: Vec<usize> = (0..less.len).collect();
-    let mut merged = Vec::with_capacity(less.len);
-    for width in (0..).map(|power| 1 << power).take_while(|&width| width < less.len) {
-        for runs in order.chunks(2 * width) {
-            let (mut left, mut right) = runs.split_at(width.min(runs.len()));
-            while let ([first, after_first @ ..], [second, after_second @ ..]) = (left, right) {
-                let goes_before = less.holds::<CHECKS>(machine, [*second, *first])?;
-                merged.push(if goes_before { *second } else { *first });
-                (left, right) = if goes_before { (left, after_second) } else { (after_first, right) };
-            }
-            merged.extend(left.iter().chain(right));
-        }
-        std::mem::swap(&mut order, &mut merged);
-        merged.clear();
-    }
-    Ok(order)
-}
-
-/// Does work that holds this many positions while it calls script. They can take far more memory than the array does, and
-/// such calls can nest, so they count toward the heap's limit meanwhile.
-fn with_positions<T>(
-    machine: &mut Machine,
-    count: usize,
-    work: impl FnOnce(&mut Machine) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let bytes = count.saturating_mul(size_of::<usize>());
-    machine.with_room(|machine| Ok(machine.heap.check_room(bytes)?))?;
-    machine.heap.count_outside(0, bytes);
-    let result = work(machine);
-    machine.heap.count_outside(bytes, 0);
-    result
-}
+use crate::{Args, Error};
 
 pub fn sorted_positions(args: Args<'_>) -> Result<Value<'_>, Error> {
     let keys = array(args, 0);

@@ -1,11 +1,15 @@
 //! Strings. Anything whose result can be far larger than its arguments asks the heap for room before it builds it.
 
 use bpvm_bytecode::builtin::StringFn;
-use bpvm_object::{Fault, Str, Value};
+use bpvm_object::{Array, Fault, Str, Value};
+use memchr::{memchr, memchr_iter};
 
 use super::{Implementation, array_of, int, query, simple, string, text};
 use crate::ir::Op;
 use crate::{Args, Error};
+
+/// A text of up to this many bytes is searched by trying each place that has the right first byte.
+const SHORT_SEARCH: usize = 128;
 
 pub fn string_method(function: StringFn) -> Implementation {
     use StringFn::*;
@@ -13,7 +17,7 @@ pub fn string_method(function: StringFn) -> Implementation {
         StringLen => query(|code, dst, vars| code.push(Op::StringLen { dst: dst.output(), string: vars[0].input() })),
         // The empty string is the word 0.
         StringIsEmpty => query(|code, dst, vars| code.equals(dst.output(), vars[0].input(), 0)),
-        StringContains => simple(|args| Ok(Value::Bool(text(args, 0).contains(text(args, 1))))),
+        StringContains => simple(|args| Ok(Value::Bool(search(text(args, 0), text(args, 1)).is_some()))),
         StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
         StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),
         StringFind => simple(|args| Ok(find(args, 0))),
@@ -33,7 +37,7 @@ pub fn string_method(function: StringFn) -> Implementation {
         }),
         StringSplit => simple(|args| match text(args, 1) {
             "" => characters(args),
-            separator => array_of(args, text(args, 0).split(separator).map(|piece| Ok(args.heap().string(piece)?))),
+            separator => split(args, text(args, 0), separator),
         }),
         StringChars => simple(characters),
         StringTrim => simple(|args| {
@@ -87,13 +91,42 @@ fn byte_at(own: Str<'_>, index: i64) -> Result<usize, Fault> {
 /// Looks for the argument in the receiver, from a byte on.
 fn find(args: Args<'_>, start: usize) -> Value<'_> {
     let (own, wanted) = (string(args, 0), text(args, 1));
-    // A search begins by reading all that it looks for.
-    let found = if wanted.len() <= own.len() - start { own[start..].find(wanted) } else { None };
-    Value::Int(found.map_or(-1, |byte| own.chars_before(start + byte) as i64))
+    Value::Int(search(&own[start..], wanted).map_or(-1, |byte| own.chars_before(start + byte) as i64))
+}
+
+/// The byte at which the first match starts.
+#[inline]
+fn search(own: &str, wanted: &str) -> Option<usize> {
+    let (bytes, last_start) = (own.as_bytes(), own.len().checked_sub(wanted.len())?);
+    match *wanted.as_bytes() {
+        [] => Some(0),
+        [only] => memchr(only, bytes),
+        // The general search takes linear time, but in a short text it takes longer to prepare than this takes in all.
+        [first, ..] if own.len() <= SHORT_SEARCH => {
+            memchr_iter(first, &bytes[..=last_start]).find(|&start| bytes[start..].starts_with(wanted.as_bytes()))
+        }
+        _ => own.find(wanted),
+    }
+}
+
+/// The separator is not empty.
+fn split<'h>(args: Args<'h>, own: &str, separator: &str) -> Result<Value<'h>, Error> {
+    let &[byte] = separator.as_bytes() else {
+        return array_of(args, own.split(separator).map(|piece| Ok(args.heap().string(piece)?)));
+    };
+    let Some(ty) = args.result_type() else { return Ok(Value::None) };
+    // Counting first gives the array its size at once.
+    let count = 1 + own.bytes().filter(|&other| other == byte).count();
+    let (pieces, mut start) = (Array::new(args.heap(), ty, count)?, 0);
+    for end in memchr_iter(byte, own.as_bytes()).chain([own.len()]) {
+        pieces.push(&args.heap().string(&own[start..end])?)?;
+        start = end + 1;
+    }
+    Ok(Value::Array(pieces))
 }
 
 fn parse_int(text: &str) -> Option<i64> {
-    text.trim().parse().ok()
+    text.parse().or_else(|_| text.trim().parse()).ok()
 }
 
 /// Rust reads "nan", "inf" and "1e999" as floats, but a player who types one has not given a number.

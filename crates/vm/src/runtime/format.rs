@@ -1,16 +1,20 @@
 //! Builds a string from pieces, for interpolation and for `+`.
 //!
-//! The pieces are written to a scratch buffer, but for the longest string if that is long. The others are then put round
-//! it, so that `log += line` costs only the line.
+//! A short result of strings and ints is put together a word at a time. Otherwise the pieces are written to a scratch
+//! buffer, but for the longest string if that is long. The others are then put round it,
+//! so that `log += line` costs only the line.
 
-use bpvm_object::Str;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use bpvm_object::{ShortText, Str, TooLong};
 
 use crate::ir::FormatPart;
 use crate::library::{int, string, text};
-use crate::{Args, Call, Done, Error};
+use crate::{Args, Call, Done, Error, NativeFunction};
 
 /// A larger scratch buffer is not kept.
-const SCRATCH_BYTES: usize = 4096;
+pub const SCRATCH_BYTES: usize = 4096;
 
 /// The string that is not copied to the scratch buffer.
 #[derive(Clone, Copy)]
@@ -20,8 +24,31 @@ struct Longest {
     byte: usize,
 }
 
+pub fn formatter(parts: impl Deref<Target = [FormatPart]> + Send + Sync + 'static) -> NativeFunction {
+    if parts.iter().any(|part| matches!(part, FormatPart::Printed(_) | FormatPart::Formatted(..))) {
+        return Arc::new(move |call| format(call, &parts));
+    }
+    Arc::new(move |call| {
+        call.try_finish_string(|args| ShortText::build(args.heap(), |text| write_short(args, &parts, text)))
+            .or_else(|call| format(call, &parts))
+    })
+}
+
 #[inline(always)]
-pub fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, Error> {
+fn write_short(args: Args<'_>, parts: &[FormatPart], text: &mut ShortText) -> Result<(), TooLong> {
+    for part in parts {
+        match *part {
+            FormatPart::Text(ref literal) => text.push_str(literal)?,
+            FormatPart::Int(argument) => text.push_int(int(args, argument))?,
+            FormatPart::String(argument) => text.push(string(args, argument))?,
+            FormatPart::Printed(_) | FormatPart::Formatted(..) => unreachable!("it is given only strings and ints"),
+        }
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, Error> {
     let mut out = std::mem::take(&mut call.machine().scratch);
     out.clear();
     let (args, mut longest) = (call.args(), None);

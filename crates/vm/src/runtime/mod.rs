@@ -6,14 +6,17 @@ mod tasks;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Type};
-use bpvm_object::{Array, FunctionId, FunctionValue, Map, Object, Root, TypeId, Value};
+use bpvm_object::{Array, FunctionId, FunctionValue, Kind, Map, Object, Root, TypeId, Value};
 
+pub(crate) use self::format::SCRATCH_BYTES;
 use crate::exec::outbound::function_maker;
 use crate::ir::RuntimeCall;
 use crate::library::{self, Implementation, array, class, int, nothing, object, root, text};
 use crate::members::{property, property_or_event, widen};
 use crate::tasks::{after_skipping, bind, unbind};
 use crate::{Args, Call, Done, Error, Machine, NativeFunction};
+
+const FIRST_ARRAY_BYTES: usize = 32;
 
 /// `roots` is those of the function that makes the call.
 pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> NativeFunction {
@@ -37,7 +40,7 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
             let value = roots[position].clone();
             on_values(move |args| Ok(args.heap().deep_copy(args.heap().get(&value))?))
         }
-        RuntimeCall::Format(parts) => Arc::new(move |call| format::format(call, &parts)),
+        RuntimeCall::Format(parts) => format::formatter(parts),
         RuntimeCall::CompareText(op) => {
             on_values(move |args| Ok(Value::Bool(op.holds(text(args, 0).partial_cmp(text(args, 1))))))
         }
@@ -52,7 +55,8 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         RuntimeCall::Cast { ty, or_none } => on_values(move |args| cast(args, ty, or_none)),
 
         RuntimeCall::NewArray { ty, capacity } => {
-            on_values(move |args| Ok(Value::Array(Array::new(args.heap(), ty, capacity as usize)?)))
+            let capacity = if capacity == 0 { first_capacity(machine, ty) } else { capacity as usize };
+            on_values(move |args| Ok(Value::Array(Array::new(args.heap(), ty, capacity)?)))
         }
         RuntimeCall::NewMap(ty) => on_values(move |args| Ok(Value::Map(Map::new(args.heap(), ty)?))),
         RuntimeCall::NewFunction(origin, selector) => function_maker(origin, selector),
@@ -118,10 +122,17 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
 }
 
 /// Wraps a function from arguments to a result.
+#[allow(clippy::redundant_closure)]
 pub fn on_values(
     function: impl for<'h> Fn(Args<'h>) -> Result<Value<'h>, Error> + Send + Sync + 'static,
 ) -> NativeFunction {
-    Arc::new(move |call| call.finish(&function))
+    // Passing `&function` itself would leave a call between the two, and then the result would go through memory.
+    Arc::new(move |call| {
+        call.finish(
+            #[inline(always)]
+            |args| function(args),
+        )
+    })
 }
 
 /// Wraps a function that takes and gives no values, and cannot fail.
@@ -130,6 +141,12 @@ fn on_machine(function: fn(&mut Machine)) -> NativeFunction {
         function(call.machine());
         call.finish_empty()
     })
+}
+
+/// An empty array that a statement makes is nearly always added to, so it starts with a little room.
+fn first_capacity(machine: &Machine, ty: TypeId) -> usize {
+    let Kind::Array(element) = machine.heap.type_info(ty).kind else { unreachable!("an array has an array type") };
+    FIRST_ARRAY_BYTES / machine.heap.type_info(element).size.max(1)
 }
 
 fn host_function(machine: &Machine, id: FunctionId) -> NativeFunction {

@@ -35,7 +35,6 @@ mod unwinding;
 mod wait;
 
 use std::collections::BTreeSet;
-use std::hint::black_box;
 use std::sync::Arc;
 
 use beats::Beats;
@@ -373,13 +372,17 @@ impl Tasks {
         Some(woken)
     }
 
-    /// Prefetches what the next two tasks of a queue will need, since they are scattered over memory.
+    /// Prefetches what the next three tasks of a queue will need, since they are scattered over memory. A task leads to its
+    /// call, and that to its record. Each step reads only what the last look ahead has fetched, so none has to wait.
     #[inline(always)]
     fn look_ahead(&self, next: u32) {
-        let Some(next) = self.tasks.get(next) else { return };
-        // Reading the task after it brings that into the cache.
-        black_box(self.tasks.get(next.link.after).is_some());
-        if let Some(call) = next.innermost.and_then(|call| self.calls.get(call)) {
+        let Some(first) = self.tasks.get(next) else { return };
+        let Some(second) = self.tasks.get(first.link.after) else { return };
+        self.tasks.prefetch(second.link.after);
+        if let Some(call) = second.innermost {
+            self.calls.prefetch(call);
+        }
+        if let Some(call) = first.innermost.and_then(|call| self.calls.get(call)) {
             call.record.prefetch();
         }
     }

@@ -4,17 +4,31 @@
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
-use slab::Slab;
+use crate::op::Address;
 
 /// The entries in a page.
 const PAGE: u32 = 2048;
 
 /// A new entry goes in the first page that has room. So its key is at most one more than any key that was used before.
 pub(super) struct PagedSlab<T> {
-    pages: Vec<Slab<T>>,
+    pages: Vec<Page<T>>,
     with_room: BTreeSet<u32>,
     len: usize,
     capacity: usize,
+}
+
+/// It is not the `slab` crate's, which cannot say where an entry is without reading it.
+struct Page<T> {
+    entries: Vec<Entry<T>>,
+    /// The entry to use next. It is the number of entries if none is vacant.
+    vacant: u32,
+    len: u32,
+}
+
+enum Entry<T> {
+    Used(T),
+    /// It has the entry to use after it.
+    Vacant(u32),
 }
 
 impl<T> PagedSlab<T> {
@@ -32,19 +46,32 @@ impl<T> PagedSlab<T> {
 
     #[inline(always)]
     pub fn get(&self, key: u32) -> Option<&T> {
-        self.pages.get((key / PAGE) as usize)?.get((key % PAGE) as usize)
+        self.entry(key)?.value()
     }
 
     #[inline(always)]
     pub fn get_mut(&mut self, key: u32) -> Option<&mut T> {
-        self.pages.get_mut((key / PAGE) as usize)?.get_mut((key % PAGE) as usize)
+        self.pages.get_mut((key / PAGE) as usize)?.entries.get_mut((key % PAGE) as usize)?.value_mut()
+    }
+
+    /// Starts to bring an entry into the cache, and does not wait for it.
+    #[inline(always)]
+    pub fn prefetch(&self, key: u32) {
+        if let Some(entry) = self.entry(key) {
+            Address::of(std::ptr::from_ref(entry)).prefetch();
+        }
+    }
+
+    #[inline(always)]
+    fn entry(&self, key: u32) -> Option<&Entry<T>> {
+        self.pages.get((key / PAGE) as usize)?.entries.get((key % PAGE) as usize)
     }
 
     /// The key that the next entry will get.
     #[inline]
     pub fn vacant_key(&self) -> u32 {
         match self.with_room.first() {
-            Some(&number) => number * PAGE + self.pages[number as usize].vacant_key() as u32,
+            Some(&number) => number * PAGE + self.pages[number as usize].vacant,
             None => self.pages.len() as u32 * PAGE,
         }
     }
@@ -52,15 +79,15 @@ impl<T> PagedSlab<T> {
     pub fn insert(&mut self, value: T) -> u32 {
         let number = self.with_room.first().copied().unwrap_or(self.pages.len() as u32);
         if number as usize == self.pages.len() {
-            self.pages.push(Slab::new());
+            self.pages.push(Page::new());
             self.with_room.insert(number);
         }
         let page = &mut self.pages[number as usize];
-        let old_capacity = page.capacity();
-        let key = number * PAGE + page.insert(value) as u32;
-        self.capacity += page.capacity() - old_capacity;
+        let old_capacity = page.entries.capacity();
+        let key = number * PAGE + page.insert(value);
+        self.capacity += page.entries.capacity() - old_capacity;
         self.len += 1;
-        if page.len() == PAGE as usize {
+        if page.len == PAGE {
             self.with_room.remove(&number);
         }
         key
@@ -68,25 +95,65 @@ impl<T> PagedSlab<T> {
 
     pub fn remove(&mut self, key: u32) -> T {
         let (number, page) = (key / PAGE, &mut self.pages[(key / PAGE) as usize]);
-        if page.len() == PAGE as usize {
+        if page.len == PAGE {
             self.with_room.insert(number);
         }
-        let value = page.remove((key % PAGE) as usize);
+        let value = page.remove(key % PAGE);
         self.len -= 1;
         // The first page stays, since a small game may empty it in every frame.
-        if page.is_empty() && number > 0 {
-            self.capacity -= std::mem::take(page).capacity();
+        if page.len == 0 && number > 0 {
+            self.capacity -= std::mem::replace(page, Page::new()).entries.capacity();
         }
         value
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         let pages = self.pages.iter().zip(0..);
-        pages.flat_map(|(page, number)| page.iter().map(move |(key, value)| (number * PAGE + key as u32, value)))
+        let entries = pages.flat_map(|(page, number)| page.entries.iter().zip(number * PAGE..));
+        entries.filter_map(|(entry, key)| Some((key, entry.value()?)))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.pages.iter_mut().flatten().map(|(_, value)| value)
+        self.pages.iter_mut().flat_map(|page| &mut page.entries).filter_map(Entry::value_mut)
+    }
+}
+
+impl<T> Page<T> {
+    fn new() -> Self {
+        Self { entries: Vec::new(), vacant: 0, len: 0 }
+    }
+
+    fn insert(&mut self, value: T) -> u32 {
+        let position = self.vacant;
+        if position as usize == self.entries.len() {
+            self.entries.push(Entry::Vacant(position + 1));
+        }
+        match std::mem::replace(&mut self.entries[position as usize], Entry::Used(value)) {
+            Entry::Vacant(next) => self.vacant = next,
+            Entry::Used(_) => unreachable!("the entry is vacant"),
+        }
+        self.len += 1;
+        position
+    }
+
+    fn remove(&mut self, position: u32) -> T {
+        let removed = std::mem::replace(&mut self.entries[position as usize], Entry::Vacant(self.vacant));
+        let Entry::Used(value) = removed else { unreachable!("the key is in use") };
+        self.vacant = position;
+        self.len -= 1;
+        value
+    }
+}
+
+impl<T> Entry<T> {
+    #[inline(always)]
+    fn value(&self) -> Option<&T> {
+        if let Self::Used(value) = self { Some(value) } else { None }
+    }
+
+    #[inline(always)]
+    fn value_mut(&mut self) -> Option<&mut T> {
+        if let Self::Used(value) = self { Some(value) } else { None }
     }
 }
 
