@@ -68,7 +68,7 @@ pub use value::parked::containers::{Conversion, MapSlot, Original};
 pub use value::parked::{Parked, ParkedFields, ParkedKey, ParkedValue, PlaceState};
 pub use value::reference::Reference;
 pub use value::root::Root;
-pub use value::short_text::{ShortText, TooLong};
+pub use value::short_text::{Literal, ShortText, TooLong};
 pub use value::staging::{Reach, Staging};
 pub use value::string::Str;
 pub use value::structure::StructValue;

@@ -118,7 +118,9 @@ impl<'a> Printer<'a> {
                 if let Some((ty, index)) = value.variant() {
                     let def = heap.type_info(ty).enumeration();
                     let (enumeration, variant) = (type_name(&def.symbol), &def.variants[index as usize].name);
-                    self.text(format_args!("{enumeration}.{variant}"))?;
+                    for piece in [enumeration, ".", variant] {
+                        self.write_str(piece).map_err(|_| Fault::OutOfMemory)?;
+                    }
                 }
                 value.fields().filter(|it| it.fields().len() > 0).map_or(Ok(()), |it| self.fields(it, depth))
             }
@@ -174,7 +176,8 @@ impl<'a> Printer<'a> {
 
 /// The name that the values of a struct or an enum print with.
 fn type_name(symbol: &Symbol) -> &str {
-    symbol.without_type_arguments().trim_start_matches(LIBRARY_PREFIX)
+    let name = symbol.without_type_arguments();
+    name.strip_prefix(LIBRARY_PREFIX).unwrap_or(name)
 }
 
 /// A write fails once the text reaches `most_bytes` or the heap's limit.

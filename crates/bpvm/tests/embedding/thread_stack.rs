@@ -106,15 +106,16 @@ fn calls_that_nest_through_the_library() {
     let source = format!(
         "var total = 0;
          var depth = 0;
-         fn dive(a: int, b: int) -> bool {{
-             var x = total;
-             {work}
-             total = x;
-             depth += 1;
-             if depth < 100 {{ [1, 2].sort_by(dive); }}
-             return false;
+         class Diver {{
+             fn dive() {{
+                 var x = total;
+                 {work}
+                 total = x;
+                 depth += 1;
+                 if depth < 100 {{ self.call(\"dive\", []); }}
+             }}
          }}
-         fn begin(start: int) -> int {{ dive(start, start); return total; }}"
+         fn begin(start: int) -> int {{ new Diver().dive(); return total; }}"
     );
     assert_eq!(result_of(Vm::builder(), &source), after_work(40 * 100));
 }

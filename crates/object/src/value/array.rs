@@ -149,10 +149,18 @@ impl<'h> Array<'h> {
         self.len() == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, index: usize) -> Option<Value<'h>> {
         // SAFETY: the index is in range.
         (index < self.len()).then(|| unsafe { self.0.heap.read(self.element_type(), self.at(index)) })
+    }
+
+    /// The elements of an `[int]` as positions, in a vector of their own.
+    pub fn to_positions(self) -> Vec<usize> {
+        assert_eq!(self.element_type(), TypeId::INT);
+        // SAFETY: the elements are ints, and nothing changes the array while they are read.
+        let ints = unsafe { std::slice::from_raw_parts(self.cell().data.get().cast::<i64>().as_ptr(), self.len()) };
+        ints.iter().map(|&int| int as usize).collect()
     }
 
     /// The element at a position, if it is there and is an object.
@@ -168,7 +176,15 @@ impl<'h> Array<'h> {
     /// The elements in order. It stops early if the array shrinks meanwhile.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = Value<'h>> {
-        (0..self.len()).map_while(move |index| self.get(index))
+        let (element_type, size) = (self.element_type(), self.element().size);
+        (0..self.len()).map_while(
+            #[inline(always)]
+            move |index| {
+                // SAFETY: the index is in range. Only a reload changes an array's type, and that borrows the heap mutably.
+                (index < self.len())
+                    .then(|| unsafe { self.0.heap.read(element_type, self.cell().data.get().add(index * size)) })
+            },
+        )
     }
 
     pub fn set(self, index: i64, value: &Value<'_>) -> Result<(), Fault> {
@@ -184,7 +200,7 @@ impl<'h> Array<'h> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(self, value: &Value<'_>) -> Result<(), Fault> {
         self.push_under(self.0.heap.typing(), value)
     }
@@ -307,7 +323,7 @@ impl<'h> Array<'h> {
     }
 
     /// A new array of the elements in a range, which must lie inside this one.
-    #[inline]
+    #[inline(always)]
     pub fn slice(self, range: Range<usize>) -> Result<Self, OutOfMemory> {
         assert!(range.start <= range.end && range.end <= self.len());
         let (size, copy) = (self.element().size, Self::new(self.0.heap, self.ty(), range.len())?);
@@ -495,6 +511,9 @@ impl<'h> Array<'h> {
 pub(super) unsafe fn copy_elements(source: NonNull<u8>, target: NonNull<u8>, bytes: usize) {
     // SAFETY: the caller's promise.
     unsafe {
+        if bytes == WORD {
+            return target.cast::<u64>().write_unaligned(source.cast::<u64>().read_unaligned());
+        }
         if bytes > 4 * WORD || !(bytes | source.addr().get() | target.addr().get()).is_multiple_of(WORD) {
             return source.copy_to(target, bytes);
         }

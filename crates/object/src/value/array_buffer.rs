@@ -43,8 +43,10 @@ impl Array<'_> {
             unsafe { self.slide_to(room_there / 2) };
             return Ok(());
         }
-        // Near the heap's limit the doubled buffer may not fit, and then it grows by an eighth.
-        self.set_capacity(capacity.saturating_add(len.max(FIRST_CAPACITY)))
+        // A small array that has outgrown the room behind its cell is being filled, and doubling would soon be due again.
+        let added = if self.cell().header.has(flag::OWNS) { len } else { 3 * len };
+        // Near the heap's limit that may not fit, and then it grows by an eighth.
+        self.set_capacity(capacity.saturating_add(added.max(FIRST_CAPACITY)))
             .or_else(|_| self.set_capacity(capacity.saturating_add(len / 8 + 1)))?;
         if end == End::Front {
             // SAFETY: the buffer has grown by this much.
@@ -124,6 +126,7 @@ impl Array<'_> {
 
     /// # Safety
     /// The array is not used again.
+    #[inline]
     pub(crate) unsafe fn finalize(self) {
         self.abandon_loops();
         self.forget_handler_index();

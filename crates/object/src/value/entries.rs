@@ -30,7 +30,7 @@ const NOT_PACKED: [u64; 2] = [u64::MAX; 2];
 /// How many of an enum's variants are found without hashing.
 const DIRECT_VARIANTS: usize = 32;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Entries {
     pub(super) table: HashTable<u32>,
     /// If the keys are variants, the position of each one's entry plus one, or 0 if it has none. [`u8::MAX`] means that
@@ -69,9 +69,12 @@ pub(super) enum Keys {
 }
 
 impl Entries {
+    #[inline(always)]
     pub(super) fn new(key: &TypeInfo, value: &TypeInfo) -> Self {
         let key_words = key.words() as u32;
-        let in_key = key.references.iter().map(|word| word + 1);
+        let mut references = SmallVec::new();
+        key.references.iter().for_each(|word| references.push(word + 1));
+        value.references.iter().for_each(|word| references.push(word + 1 + key_words));
         let packed_words = if key.kind == Kind::String { NOT_PACKED.len() as u32 } else { 0 };
         Self {
             keys: match key.kind {
@@ -88,12 +91,13 @@ impl Entries {
             },
             key_words,
             stride: 1 + key_words + value.words() as u32 + packed_words,
-            references: in_key.chain(value.references.iter().map(|word| word + 1 + key_words)).collect(),
+            references,
             ..Self::default()
         }
     }
 
     /// The bytes that it owns.
+    #[inline]
     pub fn bytes(&self) -> usize {
         let old_table = self.rebuild.as_ref().map_or(0, |rebuild| rebuild.old_table.allocation_size());
         self.words.capacity() * WORD + self.table.allocation_size() + old_table
@@ -110,53 +114,45 @@ impl Entries {
     /// The words are a value of the key type.
     #[inline(always)]
     pub(super) unsafe fn position(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
-        match (self.keys, key) {
-            (Keys::Word, &[word]) => self.position_of_word(heap, word),
-            (Keys::Variant, &[variant]) => match self.by_variant.get(variant as usize) {
-                Some(0) => Err(Some(heap.hasher.hash_one(variant) as u32)),
-                Some(&known) if known < u8::MAX => Ok(u32::from(known) - 1),
-                // SAFETY: the caller's promise.
-                _ => unsafe { self.position_of_any(heap, key) },
-            },
-            // SAFETY: the caller's promise.
-            (Keys::String, &[word]) => self.position_of_text(heap, unsafe { Str::from_word(heap, word) }),
-            (Keys::PlainStruct, _) => self.position_of_words(heap, key),
-            // SAFETY: the caller's promise.
-            _ => unsafe { self.position_of_any(heap, key) },
+        // These tests are guessed better than the jump that a `match` becomes.
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.keys == Keys::String {
+                return self.position_of_text(heap, Str::from_word(heap, *key.get_unchecked(0)));
+            }
+            if self.keys == Keys::Variant {
+                let variant = *key.get_unchecked(0);
+                match self.by_variant.get(variant as usize) {
+                    Some(0) => return Err(Some(heap.hasher.hash_one(variant) as u32)),
+                    Some(&known) if known < u8::MAX => return Ok(u32::from(known) - 1),
+                    _ => {}
+                }
+            }
+            self.position_of_any(heap, key)
         }
     }
 
     #[inline(always)]
     fn position_of_word(&self, heap: &Heap, word: u64) -> Result<u32, Option<u32>> {
-        self.probe(heap.hasher.hash_one(word) as u32, |other| other.first() == Some(&word))
-    }
-
-    #[inline(never)]
-    fn position_of_words(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
-        // Most such keys are places on a grid.
-        if let &[x, y] = key {
-            return self.probe(heap.hasher.hash_one((x, y)) as u32, |other| other.first_chunk() == Some(&[x, y]));
-        }
-        let hash = key.iter().fold(0, |hash: u64, &word| heap.hasher.hash_one((hash, word)));
-        self.probe(hash as u32, |other| key.iter().zip(other).all(|(a, b)| a == b))
+        self.probe(heap.hasher.hash_one(word) as u32, move |entry| entry.get(1) == Some(&word))
     }
 
     /// The keys must be strings.
     #[inline(never)]
     fn position_of_text(&self, heap: &Heap, text: Str<'_>) -> Result<u32, Option<u32>> {
         let Some([first, second]) = text.packed() else { return self.position_of_long_text(text) };
-        // The words that `probe` gives start after the mark.
-        let packed_at = self.stride as usize - 1 - NOT_PACKED.len();
-        self.probe(heap.hasher.hash_one((first, second)) as u32, |other| {
-            other.get(packed_at) == Some(&first) && other.get(packed_at + 1) == Some(&second)
-        })
+        self.probe(
+            heap.hasher.hash_one((first, second)) as u32,
+            move |entry| matches!(*entry, [.., one, other] if one == first && other == second),
+        )
     }
 
     #[inline(never)]
     fn position_of_long_text(&self, text: Str<'_>) -> Result<u32, Option<u32>> {
         self_check!(self.keys == Keys::String);
+        let hash = text.hash();
         // SAFETY: the keys are strings.
-        self.probe(text.hash(), |other| unsafe { cell::same_text(other[0], text.word()) })
+        self.probe(hash, move |entry| entry[0] == Self::mark(hash) && unsafe { cell::same_text(entry[1], text.word()) })
     }
 
     /// # Safety
@@ -164,68 +160,86 @@ impl Entries {
     #[inline(never)]
     unsafe fn position_of_any(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
         self_check_eq!(key.len(), self.key_words as usize);
-        // SAFETY: the caller's promise. Stored keys have the same type, and `kind_at` says what each word is.
-        unsafe {
-            let hash_text = |word: u64| Str::from_word(heap, word).hash();
-            match self.keys {
-                Keys::Object if cell::is_gone(key[0]) => Err(None),
-                Keys::Class if key[0] == 0 => Err(None),
-                Keys::Word | Keys::Variant | Keys::Class | Keys::Object => self.position_of_word(heap, key[0]),
-                Keys::String => self.position_of_text(heap, Str::from_word(heap, key[0])),
-                Keys::PlainStruct => self.position_of_words(heap, key),
-                Keys::Struct => {
-                    let kind_at = |at: usize, word: u64| {
-                        (word != 0 && self.references.contains(&(at as u32 + 1))).then(|| cell::header(word).kind)
-                    };
-                    // A key holds no `any`, so a box in one is a struct's parked fields, which are no part of the key.
-                    let hash = key.iter().enumerate().fold(0, |hash: u64, (at, &word)| {
-                        let part = match kind_at(at, word) {
-                            Some(CellKind::String) => hash_text(word).into(),
-                            Some(CellKind::Boxed) => 0,
-                            _ => word,
-                        };
-                        heap.hasher.hash_one((hash, part))
-                    });
-                    let is_same = |(at, (&a, &b)): (usize, (&u64, &u64))| {
-                        a == b
-                            || match (kind_at(at, a), kind_at(at, b)) {
-                                (Some(CellKind::String), Some(CellKind::String)) => cell::same_text(a, b),
-                                (one, other) => one.or(other) == Some(CellKind::Boxed),
-                            }
-                    };
-                    self.probe(hash as u32, |other| key.iter().zip(other).enumerate().all(is_same))
-                }
-            }
+        match (self.keys, key) {
+            // SAFETY: the key is an object.
+            (Keys::Object, &[word]) if unsafe { cell::is_gone(word) } => Err(None),
+            (Keys::Class, &[0]) => Err(None),
+            (Keys::Word | Keys::Variant | Keys::Class | Keys::Object, &[word]) => self.position_of_word(heap, word),
+            // Most such keys are places on a grid.
+            (Keys::PlainStruct, &[x, y]) => self.probe(
+                heap.hasher.hash_one((x, y)) as u32,
+                move |entry| matches!(*entry, [_, one, other, ..] if one == x && other == y),
+            ),
+            (Keys::PlainStruct, _) => self.position_of_words(heap, key),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.position_of_fields(heap, key) },
         }
     }
 
-    #[inline(always)]
-    fn probe(&self, hash: u32, is_key: impl Fn(&[u64]) -> bool + Copy) -> Result<u32, Option<u32>> {
-        let mark = Self::mark(hash);
-        match (self.find_in(&self.table, mark, is_key), &self.rebuild) {
-            (Some(position), _) => Ok(position),
-            (None, None) => Err(Some(hash)),
-            (None, Some(rebuild)) => self.find_in_old_table(rebuild, mark, is_key).ok_or(Some(hash)),
+    #[inline(never)]
+    fn position_of_words(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
+        let hash = key.iter().fold(0, |hash: u64, &word| heap.hasher.hash_one((hash, word)));
+        self.probe(hash as u32, |entry| key.iter().zip(&entry[1..]).all(|(a, b)| a == b))
+    }
+
+    /// For a struct that has references.
+    ///
+    /// # Safety
+    /// As for [`Entries::position`].
+    #[inline(never)]
+    unsafe fn position_of_fields(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
+        self_check!(self.keys == Keys::Struct);
+        // SAFETY: the caller's promise. Stored keys have the same type, and `kind_at` says what each word is.
+        unsafe {
+            let kind_at = |at: usize, word: u64| {
+                (word != 0 && self.references.contains(&(at as u32 + 1))).then(|| cell::header(word).kind)
+            };
+            // A key holds no `any`, so a box in one is a struct's parked fields, which are no part of the key.
+            let hash = key.iter().enumerate().fold(0, |hash: u64, (at, &word)| {
+                let part = match kind_at(at, word) {
+                    Some(CellKind::String) => Str::from_word(heap, word).hash().into(),
+                    Some(CellKind::Boxed) => 0,
+                    _ => word,
+                };
+                heap.hasher.hash_one((hash, part))
+            }) as u32;
+            let is_same = |(at, (&a, &b)): (usize, (&u64, &u64))| {
+                a == b
+                    || match (kind_at(at, a), kind_at(at, b)) {
+                        (Some(CellKind::String), Some(CellKind::String)) => cell::same_text(a, b),
+                        (one, other) => one.or(other) == Some(CellKind::Boxed),
+                    }
+            };
+            self.probe(hash, |entry| {
+                entry[0] == Self::mark(hash) && key.iter().zip(&entry[1..]).enumerate().all(is_same)
+            })
         }
+    }
+
+    /// `has_key` is shown whole entries, and no holes. If it is slow, it should compare the entry's mark first.
+    #[inline(always)]
+    fn probe(&self, hash: u32, has_key: impl Fn(&[u64]) -> bool + Copy) -> Result<u32, Option<u32>> {
+        if self.rebuild.is_some() {
+            return self.probe_both_tables(hash, has_key);
+        }
+        let stride = self.stride as usize;
+        let found = self.table.find(Self::spread(hash.into()), move |&position| {
+            let start = position as usize * stride;
+            self_check!(!Self::is_hole(self.entry(position)[0]));
+            // SAFETY: the table holds only the positions of entries.
+            has_key(unsafe { self.words.get_unchecked(start..start + stride) })
+        });
+        found.copied().ok_or(Some(hash))
     }
 
     #[cold]
     #[inline(never)]
-    fn find_in_old_table(&self, rebuild: &Rebuild, mark: u64, is_key: impl Fn(&[u64]) -> bool) -> Option<u32> {
-        self.find_in(&rebuild.old_table, mark, is_key)
-    }
-
-    /// `is_key` gets the words from an entry's key on. The comparison has no index that could panic, which keeps it small enough
-    /// for the compiler to inline the table's search into each instruction. As a call, a lookup takes a sixth longer.
-    #[inline(always)]
-    fn find_in(&self, table: &HashTable<u32>, mark: u64, is_key: impl Fn(&[u64]) -> bool) -> Option<u32> {
-        let found = table.find(Self::spread(mark), |&position| {
-            match self.words.get(position as usize * self.stride as usize..) {
-                Some([found_mark, rest @ ..]) => *found_mark == mark && is_key(rest),
-                _ => false,
-            }
-        });
-        found.copied()
+    fn probe_both_tables(&self, hash: u32, has_key: impl Fn(&[u64]) -> bool) -> Result<u32, Option<u32>> {
+        let is_match = |&position: &u32| {
+            position < self.slots() && self.entry(position)[0] == Self::mark(hash) && has_key(self.entry(position))
+        };
+        let mut tables = [&self.table].into_iter().chain(self.rebuild.as_ref().map(|rebuild| &rebuild.old_table));
+        tables.find_map(|table| table.find(Self::spread(hash.into()), is_match)).copied().ok_or(Some(hash))
     }
 
     /// Adds an entry at the end. There must be [room](Entries::has_room).
@@ -287,6 +301,19 @@ impl Entries {
             self.vacate(heap, position);
         }
         !is_dead
+    }
+
+    /// Closes every hole at once, and fills the table anew. That must have room, and no rebuild may be under way.
+    pub(super) fn close_holes(&mut self, heap: &Heap) -> u32 {
+        self.table.clear();
+        let mut kept = 0;
+        for position in 0..self.slots() {
+            if self.vacate_if_dead(heap, position) {
+                self.move_down(heap, position, kept, false);
+                kept += 1;
+            }
+        }
+        kept
     }
 
     /// Moves an entry or a hole to an earlier hole, or leaves it where it is, and has the table say so.
@@ -408,6 +435,7 @@ impl Entries {
     }
 
     /// The number of entries and holes.
+    #[inline]
     pub(super) fn slots(&self) -> u32 {
         (self.words.len() / self.stride as usize) as u32
     }

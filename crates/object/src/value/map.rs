@@ -10,9 +10,12 @@ use std::cell::RefCell;
 use std::ptr::NonNull;
 
 use super::Handle;
+use super::array::copy_elements;
 use super::entries::{Entries, Keys};
 use crate::memory::cell::{self, MapCell, flag};
-use crate::{Fault, Heap, Kind, OutOfMemory, TypeId, Typing, Value};
+use crate::{Array, Fault, Heap, Kind, OutOfMemory, TypeId, Typing, Value};
+
+const MOST_BYTES_CLONED: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Map<'h>(pub(super) Handle<'h>);
@@ -21,8 +24,10 @@ impl<'h> Map<'h> {
     /// An empty map of the map type `ty`.
     pub fn new(heap: &'h Heap, ty: TypeId) -> Result<Self, OutOfMemory> {
         let Kind::Map(key, value) = heap.types[ty].kind else { unreachable!("a map has a map type") };
-        let entries = Entries::new(&heap.types[key], &heap.types[value]);
-        let word = heap.new_cell(0, flag::OWNS, ty.0, |header, _| MapCell { header, entries: entries.into() })?;
+        let word = heap.new_cell(0, flag::OWNS, ty.0, |header, _| MapCell {
+            header,
+            entries: Entries::new(&heap.types[key], &heap.types[value]).into(),
+        })?;
         Ok(Self(Handle { heap, word }))
     }
 
@@ -69,12 +74,15 @@ impl<'h> Map<'h> {
     }
 
     /// Removes an entry, and says whether there was one.
+    #[inline]
     pub fn remove(self, key: &Value<'_>) -> Result<bool, Fault> {
         self.check_writable()?;
         let key = self.0.heap.encode(self.entry_types().0, key)?;
         // SAFETY: the key has the map's key type.
         let Ok(position) = (unsafe { self.entries().borrow().position(self.0.heap, &key) }) else { return Ok(false) };
-        self.note_change(Some(position as usize));
+        if self.has_parked() {
+            self.note_change(Some(position as usize));
+        }
         let mut entries = self.entries().borrow_mut();
         entries.vacate(self.0.heap, position);
         entries.stamp += 1;
@@ -152,17 +160,43 @@ impl<'h> Map<'h> {
     }
 
     /// The key and value of the first entry from `cursor` on, which it moves past. The pointers last until the map changes.
-    #[inline]
+    #[inline(always)]
     pub fn next_entry(self, cursor: &mut usize) -> Option<(NonNull<u64>, NonNull<u64>)> {
         let entries = &mut *self.entries().borrow_mut();
         let stride = entries.stride as usize;
-        if entries.is_dead(entries.words.get(cursor.checked_mul(stride)?..)?.get(..stride)?) {
+        let mut entry = entries.words.get(cursor.checked_mul(stride)?..).filter(|rest| !rest.is_empty())?;
+        if entries.is_dead(entry) {
             *cursor = entries.skip_holes(self.0.heap, *cursor as u32) as usize;
+            entry = entries.words.get(*cursor * stride..).filter(|rest| !rest.is_empty())?;
         }
-        let entry = entries.words.get(*cursor * stride..)?.get(..stride)?;
         *cursor += 1;
-        let (key, value) = entry[1..].split_at(entries.key_words as usize);
-        Some((NonNull::from(key).cast(), NonNull::from(value).cast()))
+        let mark = NonNull::from(entry).cast::<u64>();
+        // SAFETY: a whole entry starts there.
+        Some(unsafe { (mark.add(1), mark.add(1 + entries.key_words as usize)) })
+    }
+
+    /// A new array of the keys, in order. `ty` must be the type of such an array.
+    pub fn keys(self, ty: TypeId) -> Result<Array<'h>, OutOfMemory> {
+        self.column(ty, true)
+    }
+
+    /// The same for the values.
+    pub fn values(self, ty: TypeId) -> Result<Array<'h>, OutOfMemory> {
+        self.column(ty, false)
+    }
+
+    fn column(self, ty: TypeId, of_keys: bool) -> Result<Array<'h>, OutOfMemory> {
+        let (array, (key_type, value_type)) = (Array::new(self.0.heap, ty, self.len())?, self.entry_types());
+        assert_eq!(array.element_type(), if of_keys { key_type } else { value_type });
+        let (cell, size, mut cursor) = (array.cell(), array.element().size, 0);
+        while let Some((key, value)) = self.next_entry(&mut cursor) {
+            let len = cell.len.get();
+            assert!(len < cell.capacity.get());
+            // SAFETY: the array has room, and its elements have the type of this part of an entry.
+            unsafe { copy_elements(if of_keys { key } else { value }.cast(), cell.data.get().add(len * size), size) };
+            cell.len.set(len + 1);
+        }
+        Ok(array)
     }
 
     /// The value under a key. The pointer lasts until the map changes.
@@ -251,10 +285,19 @@ impl<'h> Map<'h> {
         let copy = Self::new(self.0.heap, self.ty())?;
         if self.has_parked() {
             self.slots().try_for_each(|slot| self.0.heap.typing().push_slot(copy, &slot))?;
+        } else if self.is_cheap_to_clone() {
+            self.0.heap.check_room(self.entries().borrow().bytes())?;
+            copy.counting_bytes(|| copy.entries().replace(self.entries().borrow().clone()));
         } else {
             self.iter().try_for_each(|(key, value)| copy.insert(&key, &value))?;
         }
         Ok(copy)
+    }
+
+    /// Whether its storage is small and well used. Cloning cannot report a failure, so a large map is not cloned.
+    fn is_cheap_to_clone(self) -> bool {
+        let entries = self.entries().borrow();
+        entries.bytes() <= MOST_BYTES_CLONED && entries.table.capacity() <= 4 * entries.len as usize
     }
 
     pub fn is_read_only(self) -> bool {

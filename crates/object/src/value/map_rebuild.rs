@@ -11,7 +11,8 @@
 
 use hashbrown::HashTable;
 
-use crate::{Map, OutOfMemory, WORD};
+use super::entries::Entries;
+use crate::{Heap, Map, OutOfMemory, WORD};
 
 /// The slots that are swept for each change. A change may add one slot, so this must be more, or the sweep would not end.
 const STEP: u32 = 8;
@@ -19,9 +20,12 @@ const STEP: u32 = 8;
 const SMALL_MAP: u32 = 1024;
 /// The room that a map gets with its first entry.
 const FIRST_CAPACITY: usize = 3;
+/// A map may have this many slots before its holes are closed, however few entries it has.
+const FEW_SLOTS: usize = 8;
 /// The bytes for each entry of a table, when it is at its emptiest.
 const TABLE_BYTES: usize = 12;
 
+#[derive(Clone)]
 pub(super) struct Rebuild {
     pub old_table: HashTable<u32>,
     /// The next slot to look at, and the next to fill.
@@ -82,6 +86,7 @@ impl Map<'_> {
         let under_way = self.entries().borrow_mut().rebuild.take();
         let mut rebuild = match under_way {
             Some(rebuild) => rebuild,
+            None if slots <= SMALL_MAP && !self.has_parked() => return self.rebuild_at_once(),
             None if slots <= SMALL_MAP => {
                 let mut rebuild = self.begin_rebuild()?;
                 self.sweep(&mut rebuild, slots);
@@ -100,15 +105,25 @@ impl Map<'_> {
         Ok(())
     }
 
+    /// For a small map that has nothing parked. It keeps its table if that is about the right size.
+    fn rebuild_at_once(self) -> Result<(), OutOfMemory> {
+        let (heap, entries) = (self.0.heap, &mut *self.entries().borrow_mut());
+        let capacity = (2 * entries.len as usize).max(FIRST_CAPACITY);
+        if !(capacity..=4 * capacity).contains(&entries.table.capacity()) {
+            entries.table = new_table(heap, capacity)?;
+        }
+        let slots = entries.close_holes(heap);
+        entries.keep_slots(slots);
+        Ok(())
+    }
+
     fn begin_rebuild(self) -> Result<Rebuild, OutOfMemory> {
         let entries = &mut *self.entries().borrow_mut();
         let (len, slots) = (entries.len as usize, entries.slots());
         // The table must not fill up before the sweep has caught up with the entries that are added meanwhile.
         let added_meanwhile = (slots / (STEP - 1)) as usize + 2;
         let capacity = (len + len.max(added_meanwhile)).max(FIRST_CAPACITY);
-        self.0.heap.check_room(capacity.saturating_mul(TABLE_BYTES))?;
-        let mut table = HashTable::new();
-        table.try_reserve(capacity, |_| 0).map_err(|_| OutOfMemory)?;
+        let table = new_table(self.0.heap, capacity)?;
         entries.rebuild_at = 0;
         Ok(Rebuild { old_table: std::mem::replace(&mut entries.table, table), read: 0, write: 0, first_added: slots })
     }
@@ -135,13 +150,26 @@ impl Map<'_> {
 
     fn finish_rebuild(self, slots: u32) {
         self.note_truncation(slots as usize);
-        let entries = &mut *self.entries().borrow_mut();
-        let stride = entries.stride as usize;
-        entries.words.truncate(slots as usize * stride);
+        self.entries().borrow_mut().keep_slots(slots);
+    }
+}
+
+impl Entries {
+    /// Drops the slots that a rebuild has emptied.
+    fn keep_slots(&mut self, slots: u32) {
+        let stride = self.stride as usize;
+        self.words.truncate(slots as usize * stride);
         // Waiting until the slots have doubled spreads the cost of the next rebuild over as many changes.
-        entries.rebuild_at = (2 * slots as usize).max(FIRST_CAPACITY) * stride;
-        if entries.words.capacity() > 4 * entries.rebuild_at {
-            entries.words.shrink_to(entries.rebuild_at);
+        self.rebuild_at = (2 * slots as usize).max(FEW_SLOTS) * stride;
+        if self.words.capacity() > 4 * self.rebuild_at {
+            self.words.shrink_to(self.rebuild_at);
         }
     }
+}
+
+fn new_table(heap: &Heap, capacity: usize) -> Result<HashTable<u32>, OutOfMemory> {
+    heap.check_room(capacity.saturating_mul(TABLE_BYTES))?;
+    let mut table = HashTable::new();
+    table.try_reserve(capacity, |_| 0).map_err(|_| OutOfMemory)?;
+    Ok(table)
 }

@@ -16,8 +16,20 @@ pub struct ShortText {
     len: usize,
 }
 
+/// A text that is going to be pushed many times, as the words that a short string has.
+pub struct Literal {
+    words: Box<[u64]>,
+    len: usize,
+}
+
 /// The text would no longer be short, so nothing was added.
 pub struct TooLong;
+
+impl Literal {
+    pub fn new(text: &str) -> Self {
+        Self { words: padded_words(text.as_bytes()).collect(), len: text.len() }
+    }
+}
 
 impl ShortText {
     /// Builds a string, unless `write` finds it too long.
@@ -41,18 +53,24 @@ impl ShortText {
     }
 
     #[inline(always)]
-    pub fn push_str(&mut self, text: &str) -> Result<(), TooLong> {
+    pub fn push_literal(&mut self, literal: &Literal) -> Result<(), TooLong> {
+        self.push_padded(literal.words.iter().copied(), literal.len)
+    }
+
+    fn push_str(&mut self, text: &str) -> Result<(), TooLong> {
         self.push_padded(padded_words(text.as_bytes()), text.len())
     }
 
     #[inline(always)]
     pub fn push_int(&mut self, number: i64) -> Result<(), TooLong> {
+        if (0..10).contains(&number) {
+            return self.push_padded([u64::from(b'0') + number as u64].into_iter(), 1);
+        }
         if !(0..100_000_000).contains(&number) {
             return self.push_long_int(number);
         }
         let digits = eight_digits(number as u64);
-        // The number 0 keeps one digit.
-        let leading_zeros = (digits.trailing_zeros() as usize / 8).min(WORD - 1);
+        let leading_zeros = digits.trailing_zeros() as usize / 8;
         let characters = digits | u64::from_le_bytes([b'0'; WORD]);
         self.push_padded([characters >> (8 * leading_zeros)].into_iter(), WORD - leading_zeros)
     }
@@ -62,20 +80,25 @@ impl ShortText {
         self.push_str(itoa::Buffer::new().format(number))
     }
 
+    /// There must be just enough words for `len` bytes.
     #[inline(always)]
     fn push_padded(&mut self, words: impl Iterator<Item = u64>, len: usize) -> Result<(), TooLong> {
         if len > SHORT_TEXT - self.len {
             return Err(TooLong);
         }
-        let (mut at, shift) = (self.len / WORD, self.len % WORD * 8);
-        let mut carried = self.words[at];
-        for word in words {
-            self.words[at] = carried | word << shift;
-            // In two steps, since a shift by 64 is not allowed.
-            carried = word >> 1 >> (63 - shift);
-            at += 1;
+        let shift = self.len % WORD * 8;
+        // SAFETY: the text stays short, so the words of the piece reach no further than the spare one.
+        unsafe {
+            let mut next = self.words.as_mut_ptr().add(self.len / WORD);
+            let mut carried = next.read();
+            for word in words {
+                next.write(carried | word << shift);
+                // In two steps, since a shift by 64 is not allowed.
+                carried = word >> 1 >> (63 - shift);
+                next = next.add(1);
+            }
+            next.write(carried);
         }
-        self.words[at] = carried;
         self.len += len;
         Ok(())
     }

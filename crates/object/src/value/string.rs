@@ -28,7 +28,9 @@ impl<'h> Str<'h> {
     pub fn new(heap: &'h Heap, text: &str) -> Result<Self, OutOfMemory> {
         let word = match text.len() {
             0 => 0,
-            len if len <= LONGEST_CHARACTER => Self::tiny_cell(heap, text)?,
+            len if len == 1 || len <= LONGEST_CHARACTER && !text.as_bytes()[0].is_ascii() => {
+                Self::tiny_cell(heap, text)?
+            }
             len if len <= SHORT_TEXT => Self::short_cell(heap, text)?,
             _ => return Self::in_new_buffer(heap, &[text], 0, 0),
         };
@@ -170,7 +172,7 @@ impl<'h> Str<'h> {
     }
 
     /// A cell for a text of at most [`SHORT_TEXT`] bytes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn short_cell(heap: &Heap, text: &str) -> Result<u64, OutOfMemory> {
         // SAFETY: the words are those of a text of this length.
         unsafe { Self::cell_of_words(heap, padded_words(text.as_bytes()), text.len()) }
@@ -181,23 +183,29 @@ impl<'h> Str<'h> {
     #[inline(always)]
     unsafe fn cell_of_words(heap: &Heap, words: impl Iterator<Item = u64>, len: usize) -> Result<u64, OutOfMemory> {
         assert!(len <= SHORT_TEXT);
-        heap.new_cell(len, 0, TypeId::STRING.0, |header, bytes| {
-            // One pass copies the text and tests it, which for a few words costs less than a call to do either.
-            let mut all_bits = 0;
-            for (position, word) in words.enumerate() {
-                // SAFETY: the cell is followed by room for the text, rounded up to whole words.
-                unsafe { bytes.cast::<u64>().add(position).write_volatile(word) };
-                all_bits |= word;
-            }
-            if all_bits & u64::from_le_bytes([0x80; WORD]) == 0 {
-                header.raise(flag::ASCII);
-            }
-            StringCell { header, len: len as u32, hash: 0.into() }
-        })
+        heap.new_cell(
+            len,
+            0,
+            TypeId::STRING.0,
+            #[inline(always)]
+            |header, bytes| {
+                // One pass copies the text and tests it, which for a few words costs less than a call to do either.
+                let mut all_bits = 0;
+                for (position, word) in words.enumerate() {
+                    // SAFETY: the cell is followed by room for the text, rounded up to whole words.
+                    unsafe { bytes.cast::<u64>().add(position).write_volatile(word) };
+                    all_bits |= word;
+                }
+                if all_bits & u64::from_le_bytes([0x80; WORD]) == 0 {
+                    header.raise(flag::ASCII);
+                }
+                StringCell { header, len: len as u32, hash: 0.into() }
+            },
+        )
     }
 
     /// A cell for a text that may be one character.
-    #[inline]
+    #[inline(never)]
     fn tiny_cell(heap: &Heap, text: &str) -> Result<u64, OutOfMemory> {
         let Some(character) = text.chars().next().filter(|first| first.len_utf8() == text.len()) else {
             return Self::short_cell(heap, text);

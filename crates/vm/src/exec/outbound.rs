@@ -163,7 +163,13 @@ impl<'c> Call<'c> {
     /// Ends a call that has no result.
     #[inline(always)]
     pub fn finish_empty(self) -> Result<Done<'c>, Error> {
-        if self.routine.result.is_none() { Ok(self.done) } else { self.finish(|_| Ok(Value::None)) }
+        if self.routine.result.is_none() { Ok(self.done) } else { self.finish_with_none() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn finish_with_none(self) -> Result<Done<'c>, Error> {
+        self.finish(|_| Ok(Value::None))
     }
 }
 

@@ -6,7 +6,7 @@ use bpvm_object::{Fault, Kind, Str, TypeId, Value};
 use super::retaining::remove_rejected;
 use super::sorting::{rearrange, sorted_positions};
 use super::{
-    Implementation, Operands, array, array_of, int, intrinsic, map, nothing, query, simple, text, with_machine,
+    Implementation, Operands, array, int, intrinsic, map, new_array, nothing, query, simple, text, with_machine,
 };
 use crate::ir::{Builder, Memory, Op};
 use crate::runtime::SCRATCH_BYTES;
@@ -87,8 +87,8 @@ pub fn map_method(function: MapFn) -> Implementation {
         }),
         MapRemove => simple(|args| Ok(Value::Bool(map(args, 0).remove(&args.get(1))?))),
         MapClear => simple(|args| nothing(map(args, 0).clear())),
-        MapKeys => simple(|args| array_of(args, map(args, 0).iter().map(|(key, _)| Ok(key)))),
-        MapValues => simple(|args| array_of(args, map(args, 0).iter().map(|(_, value)| Ok(value)))),
+        MapKeys => simple(|args| new_array(args, |ty| map(args, 0).keys(ty))),
+        MapValues => simple(|args| new_array(args, |ty| map(args, 0).values(ty))),
         MapCopy => simple(|args| Ok(Value::Map(map(args, 0).copy()?))),
     }
 }

@@ -8,6 +8,7 @@ mod general;
 mod reflection;
 mod retaining;
 pub mod rotations;
+mod searching;
 mod sorting;
 mod strings;
 mod vectors;
@@ -100,8 +101,17 @@ pub fn nothing<'h>(result: Result<(), impl Into<Error>>) -> Result<Value<'h>, Er
 /// The result of a function that gives a new array.
 #[inline]
 fn array_of<'h>(args: Args<'h>, items: impl Iterator<Item = Result<Value<'h>, Fault>>) -> Result<Value<'h>, Error> {
+    new_array(args, |ty| Array::collect(args.heap(), ty, items))
+}
+
+/// The same, where `make` builds the array from its type. It is not called if the result is dropped.
+#[inline(always)]
+fn new_array<'h, E: Into<Error>>(
+    args: Args<'h>,
+    make: impl FnOnce(TypeId) -> Result<Array<'h>, E>,
+) -> Result<Value<'h>, Error> {
     let Some(ty) = args.result_type() else { return Ok(Value::None) };
-    Ok(Value::Array(Array::collect(args.heap(), ty, items)?))
+    make(ty).map(Value::Array).map_err(Into::into)
 }
 
 macro_rules! arguments {

@@ -19,7 +19,8 @@ pub fn sorted_positions(args: Args<'_>) -> Result<Value<'_>, Error> {
         Value::Variant(_, position) => position.into(),
         _ => unreachable!("only ints, floats, strings and variants without data have an order"),
     };
-    let mut ranked: Vec<(u64, usize)> = keys.iter().map(rank).zip(0..).collect();
+    let mut ranked: Vec<(u64, usize)> = Vec::with_capacity(keys.len());
+    keys.iter().for_each(|key| ranked.push((rank(key), ranked.len())));
     // Positions break ties, so the result is stable.
     ranked.sort_unstable();
     array_of(args, ranked.into_iter().map(|(_, position)| Ok(Value::Int(position as i64))))
@@ -54,9 +55,5 @@ fn rank_texts(heap: &Heap, keys: Array<'_>) -> Result<HashMap<u64, u64>, Fault> 
 }
 
 pub fn rearrange(args: Args<'_>) -> Result<Value<'_>, Error> {
-    let positions = array(args, 2).iter().map(|position| match position {
-        Value::Int(position) => position as usize,
-        _ => unreachable!("the compiler checks the types of arguments"),
-    });
-    nothing(array(args, 0).assign_from(array(args, 1), &Vec::from_iter(positions)))
+    nothing(array(args, 0).assign_from(array(args, 1), &array(args, 2).to_positions()))
 }

@@ -2,14 +2,15 @@
 
 use bpvm_bytecode::builtin::StringFn;
 use bpvm_object::{Array, Fault, Str, Value};
-use memchr::{memchr, memchr_iter};
 
-use super::{Implementation, array_of, int, query, simple, string, text};
+use super::searching::{pieces, search};
+use super::{Implementation, array_of, int, new_array, query, simple, string, text, with_machine};
 use crate::ir::Op;
-use crate::{Args, Error};
+use crate::runtime::SCRATCH_BYTES;
+use crate::{Args, Call, Done, Error};
 
-/// A text of up to this many bytes is searched by trying each place that has the right first byte.
-const SHORT_SEARCH: usize = 128;
+/// The room that the result of `split` starts with.
+const FEW_PIECES: usize = 4;
 
 pub fn string_method(function: StringFn) -> Implementation {
     use StringFn::*;
@@ -52,16 +53,7 @@ pub fn string_method(function: StringFn) -> Implementation {
         StringTrimEnd => simple(|args| Ok(Value::String(string(args, 0).part(0..text(args, 0).trim_end().len())?))),
         StringToUpper => simple(|args| change_case(args, str::to_uppercase, char::to_uppercase)),
         StringToLower => simple(|args| change_case(args, str::to_lowercase, char::to_lowercase)),
-        StringReplace => simple(|args| {
-            let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
-            let (count, mut out) = (own.matches(from).count(), String::new());
-            let bytes = (own.len() - count * from.len()).saturating_add(count.saturating_mul(to.len()));
-            args.heap().reserve_text(&mut out, bytes)?;
-            for (piece, position) in own.split(from).zip(0..) {
-                out.extend([if position == 0 { "" } else { to }, piece]);
-            }
-            Ok(args.heap().string(&out)?)
-        }),
+        StringReplace => with_machine(replace),
         StringRepeat => simple(|args| {
             let (own, count) = (text(args, 0), int(args, 1));
             let count = usize::try_from(count)
@@ -94,35 +86,36 @@ fn find(args: Args<'_>, start: usize) -> Value<'_> {
     Value::Int(search(&own[start..], wanted).map_or(-1, |byte| own.chars_before(start + byte) as i64))
 }
 
-/// The byte at which the first match starts.
-#[inline]
-fn search(own: &str, wanted: &str) -> Option<usize> {
-    let (bytes, last_start) = (own.as_bytes(), own.len().checked_sub(wanted.len())?);
-    match *wanted.as_bytes() {
-        [] => Some(0),
-        [only] => memchr(only, bytes),
-        // The general search takes linear time, but in a short text it takes longer to prepare than this takes in all.
-        [first, ..] if own.len() <= SHORT_SEARCH => {
-            memchr_iter(first, &bytes[..=last_start]).find(|&start| bytes[start..].starts_with(wanted.as_bytes()))
-        }
-        _ => own.find(wanted),
-    }
-}
-
 /// The separator is not empty.
 fn split<'h>(args: Args<'h>, own: &str, separator: &str) -> Result<Value<'h>, Error> {
-    let &[byte] = separator.as_bytes() else {
-        return array_of(args, own.split(separator).map(|piece| Ok(args.heap().string(piece)?)));
-    };
-    let Some(ty) = args.result_type() else { return Ok(Value::None) };
-    // Counting first gives the array its size at once.
-    let count = 1 + own.bytes().filter(|&other| other == byte).count();
-    let (pieces, mut start) = (Array::new(args.heap(), ty, count)?, 0);
-    for end in memchr_iter(byte, own.as_bytes()).chain([own.len()]) {
-        pieces.push(&args.heap().string(&own[start..end])?)?;
-        start = end + 1;
+    new_array(args, |ty| -> Result<_, Fault> {
+        let strings = Array::new(args.heap(), ty, FEW_PIECES)?;
+        for piece in pieces(own, separator) {
+            strings.push(&args.heap().string(piece)?)?;
+        }
+        Ok(strings)
+    })
+}
+
+fn replace(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let mut out = std::mem::take(&mut call.machine().scratch);
+    out.clear();
+    let args = call.args();
+    let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
+    // A result that may be large is measured first, so that one which cannot fit fails at once.
+    if (own.len() + 1).saturating_mul(to.len()) > SCRATCH_BYTES {
+        let count = own.matches(from).count();
+        let bytes = (own.len() - count * from.len()).saturating_add(count.saturating_mul(to.len()));
+        args.heap().reserve_text(&mut out, bytes)?;
     }
-    Ok(Value::Array(pieces))
+    let mut add = |piece: &str| args.heap().reserve_text(&mut out, piece.len()).map(|()| out.push_str(piece));
+    let mut add_piece = |(position, piece)| add(if position == 0 { "" } else { to }).and_then(|()| add(piece));
+    if from.is_empty() {
+        own.split(from).enumerate().try_for_each(&mut add_piece)?;
+    } else {
+        pieces(own, from).enumerate().try_for_each(&mut add_piece)?;
+    }
+    call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| Str::new(args.heap(), out))
 }
 
 fn parse_int(text: &str) -> Option<i64> {

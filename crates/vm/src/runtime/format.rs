@@ -4,10 +4,9 @@
 //! buffer, but for the longest string if that is long. The others are then put round it,
 //! so that `log += line` costs only the line.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
-use bpvm_object::{ShortText, Str, TooLong};
+use bpvm_object::{Literal, ShortText, Str, TooLong};
 
 use crate::ir::FormatPart;
 use crate::library::{int, string, text};
@@ -24,24 +23,39 @@ struct Longest {
     byte: usize,
 }
 
-pub fn formatter(parts: impl Deref<Target = [FormatPart]> + Send + Sync + 'static) -> NativeFunction {
-    if parts.iter().any(|part| matches!(part, FormatPart::Printed(_) | FormatPart::Formatted(..))) {
+/// A part that can go in a [`ShortText`].
+enum ShortPart {
+    Literal(Literal),
+    Int(usize),
+    String(usize),
+}
+
+pub fn formatter(parts: Box<[FormatPart]>) -> NativeFunction {
+    let Some(short_parts) = parts.iter().map(short_part).collect::<Option<Box<[_]>>>() else {
         return Arc::new(move |call| format(call, &parts));
-    }
+    };
     Arc::new(move |call| {
-        call.try_finish_string(|args| ShortText::build(args.heap(), |text| write_short(args, &parts, text)))
+        call.try_finish_string(|args| ShortText::build(args.heap(), |text| write_short(args, &short_parts, text)))
             .or_else(|call| format(call, &parts))
     })
 }
 
+fn short_part(part: &FormatPart) -> Option<ShortPart> {
+    match *part {
+        FormatPart::Text(ref text) => Some(ShortPart::Literal(Literal::new(text))),
+        FormatPart::Int(argument) => Some(ShortPart::Int(argument)),
+        FormatPart::String(argument) => Some(ShortPart::String(argument)),
+        FormatPart::Printed(_) | FormatPart::Formatted(..) => None,
+    }
+}
+
 #[inline(always)]
-fn write_short(args: Args<'_>, parts: &[FormatPart], text: &mut ShortText) -> Result<(), TooLong> {
+fn write_short(args: Args<'_>, parts: &[ShortPart], text: &mut ShortText) -> Result<(), TooLong> {
     for part in parts {
         match *part {
-            FormatPart::Text(ref literal) => text.push_str(literal)?,
-            FormatPart::Int(argument) => text.push_int(int(args, argument))?,
-            FormatPart::String(argument) => text.push(string(args, argument))?,
-            FormatPart::Printed(_) | FormatPart::Formatted(..) => unreachable!("it is given only strings and ints"),
+            ShortPart::Literal(ref literal) => text.push_literal(literal)?,
+            ShortPart::Int(argument) => text.push_int(int(args, argument))?,
+            ShortPart::String(argument) => text.push(string(args, argument))?,
         }
     }
     Ok(())

@@ -232,6 +232,12 @@ impl Tasks {
         self.queues.has_timers() || !self.released.is_empty() || !self.edited_racers.is_empty()
     }
 
+    /// Whether any task awaits any event.
+    #[inline(always)]
+    pub(crate) fn has_any_listener(&self) -> bool {
+        self.listeners > 0 || !self.stalled_listeners.is_empty()
+    }
+
     /// How many ended tasks have waiters that are yet to be resumed.
     pub(crate) fn released_count(&self) -> usize {
         self.released.len()

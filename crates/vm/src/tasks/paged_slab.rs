@@ -6,12 +6,17 @@ use std::ops::{Index, IndexMut};
 
 use crate::op::Address;
 
-/// The entries in a page.
-const PAGE: u32 = 2048;
+/// The entries in a page. A page grows by doubling, and this many are still copied in a moment.
+const PAGE: u32 = 1 << 14;
+/// An empty first page keeps room for this many, since a small game may empty it in every frame.
+const KEPT_ROOM: usize = 2048;
 
 /// A new entry goes in the first page that has room. So its key is at most one more than any key that was used before.
 pub(super) struct PagedSlab<T> {
-    pages: Vec<Page<T>>,
+    /// Most games need no other, so it is a step nearer.
+    first: Page<T>,
+    others: Vec<Page<T>>,
+    /// The numbers of those of the others that have room.
     with_room: BTreeSet<u32>,
     len: usize,
     capacity: usize,
@@ -51,7 +56,12 @@ impl<T> PagedSlab<T> {
 
     #[inline(always)]
     pub fn get_mut(&mut self, key: u32) -> Option<&mut T> {
-        self.pages.get_mut((key / PAGE) as usize)?.entries.get_mut((key % PAGE) as usize)?.value_mut()
+        if (key as usize) < self.first.entries.len() {
+            return self.first.entries[key as usize].value_mut();
+        }
+        std::hint::cold_path();
+        let page = self.others.get_mut((key / PAGE).checked_sub(1)? as usize)?;
+        page.entries.get_mut((key % PAGE) as usize)?.value_mut()
     }
 
     /// Starts to bring an entry into the cache, and does not wait for it.
@@ -64,57 +74,71 @@ impl<T> PagedSlab<T> {
 
     #[inline(always)]
     fn entry(&self, key: u32) -> Option<&Entry<T>> {
-        self.pages.get((key / PAGE) as usize)?.entries.get((key % PAGE) as usize)
+        self.first.entries.get(key as usize).or_else(|| {
+            std::hint::cold_path();
+            self.others.get((key / PAGE).checked_sub(1)? as usize)?.entries.get((key % PAGE) as usize)
+        })
     }
 
     /// The key that the next entry will get.
     #[inline]
     pub fn vacant_key(&self) -> u32 {
+        if self.first.len < PAGE {
+            return self.first.vacant;
+        }
         match self.with_room.first() {
-            Some(&number) => number * PAGE + self.pages[number as usize].vacant,
-            None => self.pages.len() as u32 * PAGE,
+            Some(&number) => number * PAGE + self.others[number as usize - 1].vacant,
+            None => (self.others.len() as u32 + 1) * PAGE,
         }
     }
 
     pub fn insert(&mut self, value: T) -> u32 {
-        let number = self.with_room.first().copied().unwrap_or(self.pages.len() as u32);
-        if number as usize == self.pages.len() {
-            self.pages.push(Page::new());
+        let key = self.vacant_key();
+        let number = key / PAGE;
+        if number as usize > self.others.len() {
+            self.others.push(Page::new());
             self.with_room.insert(number);
         }
-        let page = &mut self.pages[number as usize];
+        let page = self.page_mut(number);
         let old_capacity = page.entries.capacity();
-        let key = number * PAGE + page.insert(value);
-        self.capacity += page.entries.capacity() - old_capacity;
+        page.insert(value);
+        let (added, is_full) = (page.entries.capacity() - old_capacity, page.len == PAGE);
+        self.capacity += added;
         self.len += 1;
-        if page.len == PAGE {
+        if is_full {
             self.with_room.remove(&number);
         }
         key
     }
 
     pub fn remove(&mut self, key: u32) -> T {
-        let (number, page) = (key / PAGE, &mut self.pages[(key / PAGE) as usize]);
-        if page.len == PAGE {
+        let number = key / PAGE;
+        if number > 0 && self.page_mut(number).len == PAGE {
             self.with_room.insert(number);
         }
+        let page = self.page_mut(number);
         let value = page.remove(key % PAGE);
-        self.len -= 1;
-        // The first page stays, since a small game may empty it in every frame.
-        if page.len == 0 && number > 0 {
-            self.capacity -= std::mem::replace(page, Page::new()).entries.capacity();
+        if page.len == 0 && (number > 0 || page.entries.capacity() > KEPT_ROOM) {
+            let freed = std::mem::replace(page, Page::new()).entries.capacity();
+            self.capacity -= freed;
         }
+        self.len -= 1;
         value
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
-        let pages = self.pages.iter().zip(0..);
+        let pages = std::iter::once(&self.first).chain(&self.others).zip(0..);
         let entries = pages.flat_map(|(page, number)| page.entries.iter().zip(number * PAGE..));
         entries.filter_map(|(entry, key)| Some((key, entry.value()?)))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.pages.iter_mut().flat_map(|page| &mut page.entries).filter_map(Entry::value_mut)
+        let pages = std::iter::once(&mut self.first).chain(&mut self.others);
+        pages.flat_map(|page| &mut page.entries).filter_map(Entry::value_mut)
+    }
+
+    fn page_mut(&mut self, number: u32) -> &mut Page<T> {
+        if number == 0 { &mut self.first } else { &mut self.others[number as usize - 1] }
     }
 }
 
@@ -123,7 +147,7 @@ impl<T> Page<T> {
         Self { entries: Vec::new(), vacant: 0, len: 0 }
     }
 
-    fn insert(&mut self, value: T) -> u32 {
+    fn insert(&mut self, value: T) {
         let position = self.vacant;
         if position as usize == self.entries.len() {
             self.entries.push(Entry::Vacant(position + 1));
@@ -133,7 +157,6 @@ impl<T> Page<T> {
             Entry::Used(_) => unreachable!("the entry is vacant"),
         }
         self.len += 1;
-        position
     }
 
     fn remove(&mut self, position: u32) -> T {
@@ -159,7 +182,7 @@ impl<T> Entry<T> {
 
 impl<T> Default for PagedSlab<T> {
     fn default() -> Self {
-        Self { pages: Vec::new(), with_room: BTreeSet::new(), len: 0, capacity: 0 }
+        Self { first: Page::new(), others: Vec::new(), with_room: BTreeSet::new(), len: 0, capacity: 0 }
     }
 }
 
