@@ -1,11 +1,16 @@
 //! Strings. Anything whose result can be far larger than its arguments asks the heap for room before it builds it.
 
 use bpvm_bytecode::builtin::StringFn;
-use bpvm_object::{Fault, Str, Value};
+use bpvm_object::{Array, Fault, Str, Value};
 
-use super::{Implementation, array_of, int, query, simple, string, text};
+use super::searching::{pieces, search};
+use super::{Implementation, array_of, int, new_array, query, simple, string, text, with_machine};
 use crate::ir::Op;
-use crate::{Args, Error};
+use crate::runtime::SCRATCH_BYTES;
+use crate::{Args, Call, Done, Error};
+
+/// The room that the result of `split` starts with.
+const FEW_PIECES: usize = 4;
 
 pub fn string_method(function: StringFn) -> Implementation {
     use StringFn::*;
@@ -13,7 +18,7 @@ pub fn string_method(function: StringFn) -> Implementation {
         StringLen => query(|code, dst, vars| code.push(Op::StringLen { dst: dst.output(), string: vars[0].input() })),
         // The empty string is the word 0.
         StringIsEmpty => query(|code, dst, vars| code.equals(dst.output(), vars[0].input(), 0)),
-        StringContains => simple(|args| Ok(Value::Bool(text(args, 0).contains(text(args, 1))))),
+        StringContains => simple(|args| Ok(Value::Bool(search(text(args, 0), text(args, 1)).is_some()))),
         StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
         StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),
         StringFind => simple(|args| Ok(find(args, 0))),
@@ -33,7 +38,7 @@ pub fn string_method(function: StringFn) -> Implementation {
         }),
         StringSplit => simple(|args| match text(args, 1) {
             "" => characters(args),
-            separator => array_of(args, text(args, 0).split(separator).map(|piece| Ok(args.heap().string(piece)?))),
+            separator => split(args, text(args, 0), separator),
         }),
         StringChars => simple(characters),
         StringTrim => simple(|args| {
@@ -48,16 +53,7 @@ pub fn string_method(function: StringFn) -> Implementation {
         StringTrimEnd => simple(|args| Ok(Value::String(string(args, 0).part(0..text(args, 0).trim_end().len())?))),
         StringToUpper => simple(|args| change_case(args, str::to_uppercase, char::to_uppercase)),
         StringToLower => simple(|args| change_case(args, str::to_lowercase, char::to_lowercase)),
-        StringReplace => simple(|args| {
-            let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
-            let (count, mut out) = (own.matches(from).count(), String::new());
-            let bytes = (own.len() - count * from.len()).saturating_add(count.saturating_mul(to.len()));
-            args.heap().reserve_text(&mut out, bytes)?;
-            for (piece, position) in own.split(from).zip(0..) {
-                out.extend([if position == 0 { "" } else { to }, piece]);
-            }
-            Ok(args.heap().string(&out)?)
-        }),
+        StringReplace => with_machine(replace),
         StringRepeat => simple(|args| {
             let (own, count) = (text(args, 0), int(args, 1));
             let count = usize::try_from(count)
@@ -87,13 +83,43 @@ fn byte_at(own: Str<'_>, index: i64) -> Result<usize, Fault> {
 /// Looks for the argument in the receiver, from a byte on.
 fn find(args: Args<'_>, start: usize) -> Value<'_> {
     let (own, wanted) = (string(args, 0), text(args, 1));
-    // A search begins by reading all that it looks for.
-    let found = if wanted.len() <= own.len() - start { own[start..].find(wanted) } else { None };
-    Value::Int(found.map_or(-1, |byte| own.chars_before(start + byte) as i64))
+    Value::Int(search(&own[start..], wanted).map_or(-1, |byte| own.chars_before(start + byte) as i64))
+}
+
+/// The separator is not empty.
+fn split<'h>(args: Args<'h>, own: &str, separator: &str) -> Result<Value<'h>, Error> {
+    new_array(args, |ty| -> Result<_, Fault> {
+        let strings = Array::new(args.heap(), ty, FEW_PIECES)?;
+        for piece in pieces(own, separator) {
+            strings.push(&args.heap().string(piece)?)?;
+        }
+        Ok(strings)
+    })
+}
+
+fn replace(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let mut out = std::mem::take(&mut call.machine().scratch);
+    out.clear();
+    let args = call.args();
+    let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
+    // A result that may be large is measured first, so that one which cannot fit fails at once.
+    if (own.len() + 1).saturating_mul(to.len()) > SCRATCH_BYTES {
+        let count = own.matches(from).count();
+        let bytes = (own.len() - count * from.len()).saturating_add(count.saturating_mul(to.len()));
+        args.heap().reserve_text(&mut out, bytes)?;
+    }
+    let mut add = |piece: &str| args.heap().reserve_text(&mut out, piece.len()).map(|()| out.push_str(piece));
+    let mut add_piece = |(position, piece)| add(if position == 0 { "" } else { to }).and_then(|()| add(piece));
+    if from.is_empty() {
+        own.split(from).enumerate().try_for_each(&mut add_piece)?;
+    } else {
+        pieces(own, from).enumerate().try_for_each(&mut add_piece)?;
+    }
+    call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| Str::new(args.heap(), out))
 }
 
 fn parse_int(text: &str) -> Option<i64> {
-    text.trim().parse().ok()
+    text.parse().or_else(|_| text.trim().parse()).ok()
 }
 
 /// Rust reads "nan", "inf" and "1e999" as floats, but a player who types one has not given a number.

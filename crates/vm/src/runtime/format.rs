@@ -1,16 +1,19 @@
 //! Builds a string from pieces, for interpolation and for `+`.
 //!
-//! The pieces are written to a scratch buffer, but for the longest string if that is long. The others are then put round
-//! it, so that `log += line` costs only the line.
+//! A short result of strings and ints is put together a word at a time. Otherwise the pieces are written to a scratch
+//! buffer, but for the longest string if that is long. The others are then put round it,
+//! so that `log += line` costs only the line.
 
-use bpvm_object::Str;
+use std::sync::Arc;
+
+use bpvm_object::{Literal, ShortText, Str, TooLong};
 
 use crate::ir::FormatPart;
 use crate::library::{int, string, text};
-use crate::{Args, Call, Done, Error};
+use crate::{Args, Call, Done, Error, NativeFunction};
 
 /// A larger scratch buffer is not kept.
-const SCRATCH_BYTES: usize = 4096;
+pub const SCRATCH_BYTES: usize = 4096;
 
 /// The string that is not copied to the scratch buffer.
 #[derive(Clone, Copy)]
@@ -20,8 +23,46 @@ struct Longest {
     byte: usize,
 }
 
+/// A part that can go in a [`ShortText`].
+enum ShortPart {
+    Literal(Literal),
+    Int(usize),
+    String(usize),
+}
+
+pub fn formatter(parts: Box<[FormatPart]>) -> NativeFunction {
+    let Some(short_parts) = parts.iter().map(short_part).collect::<Option<Box<[_]>>>() else {
+        return Arc::new(move |call| format(call, &parts));
+    };
+    Arc::new(move |call| {
+        call.try_finish_string(|args| ShortText::build(args.heap(), |text| write_short(args, &short_parts, text)))
+            .or_else(|call| format(call, &parts))
+    })
+}
+
+fn short_part(part: &FormatPart) -> Option<ShortPart> {
+    match *part {
+        FormatPart::Text(ref text) => Some(ShortPart::Literal(Literal::new(text))),
+        FormatPart::Int(argument) => Some(ShortPart::Int(argument)),
+        FormatPart::String(argument) => Some(ShortPart::String(argument)),
+        FormatPart::Printed(_) | FormatPart::Formatted(..) => None,
+    }
+}
+
 #[inline(always)]
-pub fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, Error> {
+fn write_short(args: Args<'_>, parts: &[ShortPart], text: &mut ShortText) -> Result<(), TooLong> {
+    for part in parts {
+        match *part {
+            ShortPart::Literal(ref literal) => text.push_literal(literal)?,
+            ShortPart::Int(argument) => text.push_int(int(args, argument))?,
+            ShortPart::String(argument) => text.push(string(args, argument))?,
+        }
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, Error> {
     let mut out = std::mem::take(&mut call.machine().scratch);
     out.clear();
     let (args, mut longest) = (call.args(), None);
