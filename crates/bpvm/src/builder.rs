@@ -161,7 +161,8 @@ impl Builder {
 
     /// Makes the VM, with no script loaded. It fails if the native declarations break a rule of the language.
     pub fn build(self) -> Result<Vm> {
-        let (natives, code, codecs) = self.registry.finish()?;
+        let (natives, mut code, codecs) = self.registry.finish()?;
+        crate::actor_life::describe_pawn_tick(&mut code);
         let mut machine =
             Machine::new(self.config, natives, code, Arc::default()).map_err(|error| match Error(error) {
                 error if error.kind() != ErrorKind::Script => error,

@@ -72,6 +72,7 @@ impl Pawn {
     /// Adds `velocity * dt` to `position`.
     #[bpvm(override)]
     fn tick(&self, #[bpvm(base)] actor: &mut Actor, dt: f64) {
+        // Optimised code has the same from `describe_pawn_tick`.
         actor.position += self.velocity * dt;
     }
 }

@@ -83,6 +83,8 @@ ops! {
     IsInstance { dst: Out, src: In, class: ClassId } => Reads;
     /// Whether an object, which must not be `none`, is of this very class.
     HasClass { dst: Out, object: In, class: ClassId } => Reads;
+    /// Copies an object whose class has just been tested. No pass follows this copy, so nothing that relies on the class can pass the test.
+    Narrow { dst: Out, object: In } => Reads;
     /// The object if it is of the class, and otherwise `none`.
     CastObject { dst: Out, src: In, class: ClassId } => Reads;
     /// Fails if an object is `none` or destroyed.

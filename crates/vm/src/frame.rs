@@ -44,7 +44,7 @@ impl Round {
 
     /// The position of the member that it gave last.
     #[inline(always)]
-    fn position(&self) -> usize {
+    pub fn position(&self) -> usize {
         self.next - 1
     }
 }

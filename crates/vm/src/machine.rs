@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, Initializer, Name, Program, Sources, Span, Type, limits};
+use bpvm_bytecode::{Bytecode, Constant, Initializer, Name, Program, Sources, Span, Symbol, Type, limits};
 use bpvm_object::{Effort, Heap, Natives, Root, Selector, Stress, TypeId};
 use hashbrown::HashMap;
 
@@ -43,7 +43,10 @@ pub struct Config {
 
 /// The Rust code behind each function and method that the host's API declares.
 #[derive(Clone, Default)]
-pub struct NativeFunctions(HashMap<(Option<Name>, Name), NativeFunction>);
+pub struct NativeFunctions {
+    code: HashMap<(Option<Name>, Name), NativeFunction>,
+    equivalents: HashMap<Symbol, Arc<Bytecode>>,
+}
 
 /// Where `print` writes.
 pub enum Output {
@@ -110,11 +113,20 @@ impl Default for Config {
 impl NativeFunctions {
     /// Gives the code of a method of a native class, or of any other function. A method's receiver is argument 0.
     pub fn insert(&mut self, class: Option<Name>, name: Name, function: NativeFunction) {
-        self.0.insert((class, name), function);
+        self.code.insert((class, name), function);
     }
 
     pub fn get(&self, class: Option<&Name>, name: &Name) -> Option<&NativeFunction> {
-        self.0.get(&(class.cloned(), name.clone()))
+        self.code.get(&(class.cloned(), name.clone()))
+    }
+
+    /// Gives bytecode that does exactly what a native does, and cannot fail. Optimised code has that in place of the call.
+    pub fn insert_equivalent(&mut self, native: Symbol, code: Bytecode) {
+        self.equivalents.insert(native, Arc::new(code));
+    }
+
+    pub(crate) fn equivalent(&self, native: &Symbol) -> Option<&Arc<Bytecode>> {
+        self.equivalents.get(native)
     }
 }
 

@@ -224,7 +224,7 @@ fn a_copy_for_rust_is_no_larger_than_the_heap_may_be() {
 #[test]
 fn a_budget_collects_ahead_of_need() {
     let source = "fn litter() { let _ = [0; 100_000]; let _ = [0; 1]; }";
-    let mut vm = load(Vm::builder(), source);
+    let mut vm = load(bpvm::internal::with_stress(Vm::builder(), bpvm::internal::Stress::Off), source);
     run(&mut vm, "litter");
     let littered = vm.heap_bytes();
     assert!(littered > 800_000);

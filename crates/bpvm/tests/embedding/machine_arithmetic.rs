@@ -106,8 +106,8 @@ fn functions_and_loops_on_ints() {
         "return [1, 2, 3][a] + a * b;",
         "var n = 0; for i in a..b { n += 1; if n == 3 { return i + 2; } } return n;",
         "var n = 0; for i in a..=b { n += 1; if n == 2 { return i + 1; } } return n;",
-        "var n = 0; for i in a..0 step b { n += 1; if n == 3 { return i; } } return n;",
-        "var n = 0; for i in a..=b step -7 { n += 1; if n == 2 { return i - 1; } } return n;",
+        "var n = 0; for i in a..0 by b { n += 1; if n == 3 { return i; } } return n;",
+        "var n = 0; for i in a..=b by -7 { n += 1; if n == 2 { return i - 1; } } return n;",
         "var x = 1; var n = 0; while n < 70 && n < a { x += x; n += 1; } return x;",
     ];
     compare_on_ints(&bodies.map(String::from));

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bpvm::profile::{Activity, FunctionKind, FunctionTime, Profile};
-use bpvm::{Builder, Context, Error, Function, Vm, internal};
+use bpvm::{Builder, Context, Error, Function, Jit, Vm, internal};
 use bpvm_vm::profiler::{Clock, Signal};
 use bpvm_vm::{Event, Machine, Observer};
 
@@ -64,7 +64,8 @@ impl TestClock {
     /// A host whose natives take as many milliseconds as they are told to.
     fn host(&self) -> Builder {
         let [for_work, for_callback, for_failure] = [(); 3].map(|()| self.clone());
-        Vm::builder()
+        // The collector has a row of its own, which the tests expect only where they cause it.
+        internal::with_stress(Vm::builder(), internal::Stress::Off)
             .function("work", move |ms: u32| for_work.spend(ms))
             .function("work_around", move |cx: &mut Context, ms: u32, callback: Function<()>| {
                 for_callback.spend(ms);
@@ -193,8 +194,10 @@ fn each_line_of_straight_and_inlined_code_is_sampled() {
 }
 
 #[test]
-fn code_rests_after_a_sample_and_a_warning_wakes_it() {
-    let (mut vm, mut clock) = profiled("var x = 0; fn main() { for n in 0..51200 { x += n; } }");
+fn interpreted_code_rests_after_a_sample_and_a_warning_wakes_it() {
+    let mut clock = TestClock::default();
+    let mut vm = load(clock.host().jit(Jit::Off), "var x = 0; fn main() { for n in 0..51200 { x += n; } }");
+    clock.start(&mut vm);
     let mut samples_at = |pace| {
         clock.set_pace(pace);
         run(&mut vm, "main");
@@ -595,4 +598,30 @@ fn samples_never_add_up_to_more_than_the_time_that_has_passed() {
     vm.call_function::<()>("go", ()).unwrap();
     let profile = vm.stop_profiling().unwrap();
     assert_eq!((profile.time(), profile.duration()), (5 * MS, 5 * MS));
+}
+
+#[test]
+fn machine_code_is_sampled_at_each_line_and_inlined_call() {
+    let source = "var x = 0;
+        fn small() {
+            x += 1;
+            x += 2;
+        }
+        fn main() {
+            for n in 0..100 {
+                x += n;
+                small();
+            }
+        }";
+    let mut clock = TestClock::default();
+    let mut vm = load(clock.host().jit(Jit::Always), source);
+    // It has been compiled with no polls by the time that the profile begins.
+    run(&mut vm, "main");
+    clock.start(&mut vm);
+    clock.set_pace(Pace::EveryPoll);
+    run(&mut vm, "main");
+    assert_eq!(internal::machine(&mut vm).compiled_now(), 1);
+    let profile = vm.stop_profiling().unwrap();
+    assert_eq!([3, 4, 8].map(|line| line_ms(&profile, line)), [100; 3]);
+    assert_eq!(times(&profile, "small"), (200, 200));
 }

@@ -98,9 +98,12 @@ unsafe extern "C" fn call_rust(machine: *mut Machine, frame: Frame, pc: *const I
         guard(machine, frame, pc, || {
             let Op::Runtime { top, routine } = (*pc).op else { std::hint::unreachable_unchecked() };
             let machine = Cpu::new(pc, frame, machine, 0).safepoint(top);
-            machine
-                .run_routine(routine.get(), frame)
-                .map_or_else(|error| machine.fail_step(error.into()), |()| Status::Done)
+            let called = machine.run_routine(routine.get(), frame);
+            // This is not left to the machine code, which has no polls if a native has only just begun the profile.
+            if machine.is_profiling() {
+                machine.poll_profiler();
+            }
+            called.map_or_else(|error| machine.fail_step(error.into()), |()| Status::Done)
         })
     }
 }

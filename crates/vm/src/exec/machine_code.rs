@@ -41,11 +41,24 @@ impl Machine {
     /// # Safety
     /// As for [`Machine::interpret`], and `entry` is a function's entry point.
     #[inline(always)]
-    pub(super) unsafe fn run(&mut self, mut entry: Entry, mut frame: Frame) -> Result<(), Error> {
-        // SAFETY: the caller's promise. The trampoline is that of the same function.
+    pub(super) unsafe fn run(&mut self, entry: Entry, frame: Frame) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.run_from(entry, trampoline_of(entry), frame) }
+    }
+
+    /// # Safety
+    /// As for [`Machine::run`], and the function has had this trampoline since the outermost call from Rust began. It may be 0.
+    #[inline(always)]
+    pub(super) unsafe fn run_from(
+        &mut self,
+        mut entry: Entry,
+        trampoline: usize,
+        mut frame: Frame,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
         unsafe {
-            if bpvm_jit::IS_BUILT && trampoline_of(entry) != 0 {
-                match self.run_machine_code(trampoline_of(entry), frame) {
+            if bpvm_jit::IS_BUILT && trampoline != 0 {
+                match self.run_machine_code(trampoline, frame) {
                     Ran::ToTheEnd => return Ok(()),
                     Ran::Part => (entry, frame) = self.take_over()?,
                     Ran::Nothing => {}

@@ -4,13 +4,22 @@
 use bpvm_object::raw;
 use bpvm_object::{Object, Selector};
 
-use super::registers::{array, dispatch, header, owner_of};
+use super::registers::{array, dispatch, header, owner_of, trampoline_of};
 use crate::frame::Round;
+use crate::link::{INLINED_LEVELS, Linked};
 use crate::op::{Entry, HEADER, In, Out};
 use crate::{Error, Machine, World};
 
 /// `self` and `dt`.
 const ARGUMENT_WORDS: u32 = 2;
+
+#[derive(Clone, Copy)]
+struct PlainTurn {
+    member: u64,
+    entry: Entry,
+    trampoline: usize,
+    does_nothing: bool,
+}
 
 impl Machine {
     /// Whether a member's turn is nothing but a call of a method that is linked, and that does not wait.
@@ -33,6 +42,7 @@ impl Machine {
             // the header of its frame as it found it.
             unsafe {
                 let (members, levels_left) = (array(members), frame.int(In(header::LEVELS_LEFT)));
+                let mut upcoming: Option<PlainTurn> = None;
                 loop {
                     let member_at = |position: usize| {
                         let is_there = position < members.len.get();
@@ -40,18 +50,26 @@ impl Machine {
                         (!raw::is_gone(word)).then(|| Object::from_word(&machine.heap, word))
                     };
                     let Some(member) = round.next(machine, member_at) else { return Ok(()) };
-                    let Some(entry) = machine.plain_turn(member, method) else {
+                    let known = upcoming.filter(|turn| turn.member == member.word());
+                    let Some(turn) = known.or_else(|| machine.plain_turn(member, method)) else {
                         round.put_back();
                         return Ok(());
                     };
-                    if owner_of(entry).get().does_nothing {
+                    // The processor seldom guesses whose code is next, and loses less by that if the answer is at hand. What is
+                    // found now is still good after this turn, since no code is dropped while a call runs.
+                    upcoming = member_at(round.position() + 1).and_then(|next| machine.plain_turn(next, method));
+                    if turn.does_nothing {
                         continue;
                     }
-                    frame.set(Out(HEADER), member.word());
+                    frame.set(Out(HEADER), turn.member);
                     frame.set_float(Out(HEADER + 1), dt);
                     machine.pay_for_next_turn()?;
-                    let entry = machine.within_depth(entry, levels_left)?;
-                    machine.run(entry, frame)?;
+                    if levels_left < INLINED_LEVELS as i64 {
+                        let entry = machine.within_depth(turn.entry, levels_left)?;
+                        machine.run(entry, frame)?;
+                    } else {
+                        machine.run_from(turn.entry, turn.trampoline, frame)?;
+                    }
                     // The call is over, so no trace or collection may find it on the stack.
                     machine.stack.stop = outer;
                     if machine.heap.collection_is_due() {
@@ -65,14 +83,20 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn plain_turn(&self, member: Object<'_>, method: Selector) -> Option<Entry> {
+    fn plain_turn(&self, member: Object<'_>, method: Selector) -> Option<PlainTurn> {
         if !member.has_flag(World::HAD_TURN) || member.class().has_connections {
             return None;
         }
         // SAFETY: the word is an object, and what a dispatch table holds is linked.
         unsafe {
             let entry = dispatch(member.word(), method)?;
-            owner_of(entry).get().takes_only_dt.then_some(entry)
+            let Linked { takes_only_dt, does_nothing, .. } = *owner_of(entry).get();
+            takes_only_dt.then(|| PlainTurn {
+                member: member.word(),
+                entry,
+                trampoline: trampoline_of(entry),
+                does_nothing,
+            })
         }
     }
 }

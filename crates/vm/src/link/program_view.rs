@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClosureDef, Constant, FieldPath, Function, Name, Symbol, Type};
+use bpvm_bytecode::{Bytecode, ClosureDef, Constant, FieldPath, Function, Name, Symbol, Type};
 use bpvm_object::{ClassId, ClosureShape, FunctionId, Kind, PinSet, Root, Selector, TypeId, TypeInfo};
 use hashbrown::HashSet;
 
@@ -112,6 +112,11 @@ impl<'m> ProgramView<'m> {
     pub fn body(&mut self, function: FunctionId) -> Arc<Function> {
         self.assume(Assumption::Body(function));
         self.machine.heap.schema().function(function).clone()
+    }
+
+    /// The bytecode that may stand in for a native, which is fixed when the machine is built.
+    pub fn equivalent(&self, native: &Function) -> Option<Arc<Bytecode>> {
+        self.machine.functions.equivalent(&native.symbol).cloned()
     }
 
     /// A function keeps its id only while its signature stays the same.

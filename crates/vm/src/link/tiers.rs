@@ -242,7 +242,9 @@ impl Machine {
                 Op::Call { entry, .. } => place.calls_itself = entry == linked.entry(),
                 _ => {}
             }
-            place.polls |= polls.as_ref().is_some_and(|polls| polls[position].is_some());
+            // The helper for a call of Rust polls by itself.
+            place.polls |=
+                !linked.calls_rust_at(position) && polls.as_ref().is_some_and(|polls| polls[position].is_some());
             place.steps.push(Step { instruction: address.word(), helper: helper_for(&op) });
         }
         let mut resume = linked.address_of(last).word();

@@ -240,6 +240,7 @@ impl<'a> Facts<'a> {
     fn gives_checked_object(&self, op: &Op) -> bool {
         match *op {
             Op::New { .. } => true,
+            Op::Narrow { object, .. } => self.is_checked(object.0),
             Op::Move { src, .. } => src.1 == 1 && self.is_checked(src.0),
             _ => false,
         }

@@ -16,7 +16,7 @@ mod steps;
 mod vectors;
 mod words;
 
-use bpvm_ir::{Effect, Ir, Op};
+use bpvm_ir::{Effect, Ins, Ir, Op, Outs};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, FuncRef, InstBuilder, SigRef, Value};
@@ -208,6 +208,7 @@ impl<'a> Translator<'a, '_> {
             | Op::IsFunctionGone { dst, .. }
             | Op::HasClass { dst, .. }
             | Op::IsInstance { dst, .. } => self.test_to_bool(dst),
+            Op::Narrow { dst, object } => self.copy(Outs(dst.0, 1), Ins(object.0, 1)),
             Op::CastObject { dst, src, .. } => self.cast_object(dst, src),
             Op::SameText { dst, a, b } => self.same_text(dst, a, b),
             Op::CheckObject { object } => _ = self.object(object),

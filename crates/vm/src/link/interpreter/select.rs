@@ -81,6 +81,7 @@ impl Selection<'_> {
             Ir::IsFunctionGone { dst, src } => Op::IsFunctionGone { dst, src },
             Ir::IsInstance { dst, src, class } => Op::IsInstance { dst, src, class: Address::of(heap.class(class)) },
             Ir::HasClass { dst, object, class } => Op::HasClass { dst, object, class: Address::of(heap.class(class)) },
+            Ir::Narrow { dst, object } => Op::Move { dst, src: object },
             Ir::CastObject { dst, src, class } => Op::CastObject { dst, src, class: Address::of(heap.class(class)) },
             Ir::CheckObject { object } => Op::CheckObject { object },
             Ir::CheckClass { class } => Op::CheckClass { class },

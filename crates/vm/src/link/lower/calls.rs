@@ -192,13 +192,15 @@ impl Lowering<'_> {
         for (position, &(class, function)) in cases.iter().enumerate() {
             let other = self.code.new_label();
             // The code has the class's address, so it has to go when the class does.
-            self.program.instance_type(class);
+            let ty = self.program.instance_type(class);
             if position + 1 < cases.len() {
                 let has_it = self.code.bool();
                 self.code.push(Op::HasClass { dst: has_it.output(), object: In(receiver.register), class });
                 self.code.jump_if(has_it, false, other);
             }
-            self.call_direct(dst, function, Some(class), arguments.to_vec())?;
+            let narrowed = self.temporary(ty);
+            self.code.push(Op::Narrow { dst: narrowed.output(), object: In(receiver.register) });
+            self.call_direct(dst, function, Some(class), [&[narrowed], &arguments[1..]].concat())?;
             self.code.jump(done);
             self.code.place(other);
         }

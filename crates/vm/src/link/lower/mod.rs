@@ -167,7 +167,13 @@ impl Lowering<'_> {
         exact: Option<ClassId>,
         exit: Option<(Option<Var>, Label)>,
     ) -> Result<(), Error> {
-        let function = self.program.body(id);
+        let mut function = self.program.body(id);
+        if function.code.is_none()
+            && self.trusts_locals()
+            && let Some(equivalent) = self.program.equivalent(&function)
+        {
+            Arc::make_mut(&mut function).code = Some(equivalent);
+        }
         let site = Site { scope: self.code.ir.scopes.len() as u32, instr: 0 };
         self.code.ir.scopes.push(Scope { function: id, caller: exit.map(|_| self.code.site) });
         let (mut labels, mut arrivals) = (Vec::new(), Vec::new());

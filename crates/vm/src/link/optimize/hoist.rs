@@ -31,10 +31,11 @@ pub fn hoist_invariants(ir: &mut Ir) {
             });
         }
         let writers: Vec<usize> = body.clone().filter(|&position| ir.nodes[position].op.may_write()).collect();
-        let unguarded = unguarded(ir, &body);
+        let (unguarded, scope) = (unguarded(ir, &body), ir.nodes[*body.end()].site.scope);
         for position in body {
             let is_guarded = !unguarded.contains(&position);
-            let mut can_move = hoisted.len() < most && can_run_early(ir, &ir.nodes[position].op, &writers, is_guarded);
+            let mut can_move =
+                hoisted.len() < most && can_run_early(ir, &ir.nodes[position], scope, &writers, is_guarded);
             let node = &mut ir.nodes[position];
             node.each_word(|access, word| {
                 can_move &= if access == Access::Read { written_in[word] != number } else { counts[word].writes == 1 };
@@ -61,9 +62,10 @@ fn unguarded(ir: &Ir, body: &RangeInclusive<usize>) -> Range<usize> {
     entry..entry + ir.nodes[entry..=*body.end()].iter().take_while(goes_on).count()
 }
 
-/// Whether an instruction does the same before a loop as in it, given the same inputs. `writers` is the positions of the
-/// loop's instructions that may write to the heap.
-fn can_run_early(ir: &Ir, op: &Op, writers: &[usize], is_guarded: bool) -> bool {
+/// Whether an instruction does the same before a loop as in it, given the same inputs. `scope` is that of the function
+/// whose loop it is, and `writers` is the positions of the loop's instructions that may write to the heap.
+fn can_run_early(ir: &Ir, node: &Node, scope: u32, writers: &[usize], is_guarded: bool) -> bool {
+    let op = &node.op;
     let is_unchanged =
         || writers.len() <= MOST_WRITERS && !writers.iter().any(|&writer| ir.nodes[writer].op.changes(op));
     match *op {
@@ -72,8 +74,11 @@ fn can_run_early(ir: &Ir, op: &Op, writers: &[usize], is_guarded: bool) -> bool 
         Op::ArrayLen { .. } => !is_guarded && is_unchanged(),
         Op::Load { dst: Outs(_, 1), from } => match from.memory {
             Memory::Global(_) => is_unchanged(),
-            // It must be the function's own `self`. That of an inlined method may be `none` until its call checks it.
-            Memory::Object(object) => object.is_self && Some(object.register) == ir.own_object && is_unchanged(),
+            // The `self` of a method that is inlined inside the loop may be `none` until that call checks it.
+            Memory::Object(object) => {
+                let is_checked = Some(object.register) == ir.own_object || node.site.scope == scope;
+                object.is_self && is_checked && is_unchanged()
+            }
             _ => false,
         },
         _ => op.effect() == Effect::Pure,
