@@ -227,7 +227,7 @@ operands! {
     };
 }
 
-operands!(bool, u8, u32, u64, usize, i64, f64, UnaryOp, BinaryOp, MathsFn, Comparison, IntWidth, Label, Edge);
+operands!(bool, u8, u32, u64, [usize; 2], i64, f64, UnaryOp, BinaryOp, MathsFn, Comparison, IntWidth, Label, Edge);
 operands!(ClassId, ClosureShape, PinSet, Selector, TypeId, Option<TypeId>, CallTarget, Box<RuntimeCall>);
 
 impl<T: Operand> Operand for Box<[T]> {

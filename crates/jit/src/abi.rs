@@ -72,6 +72,18 @@ pub enum Status {
     Failed,
 }
 
+/// Polling the profiler at each line would slow machine code by a fifth. So while a profile is being taken a function has two versions, and
+/// the machine says which is wanted. A version calls only its own kind, and exits at its next refill of fuel once the other is wanted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum Alertness {
+    /// It polls in a few places, or without a profile in none.
+    #[default]
+    Resting,
+    /// A sample is near.
+    Awake,
+}
+
 /// Where things are in the VM. Offsets are in bytes, from the start of the machine unless they say otherwise.
 #[derive(Clone, Copy)]
 pub struct Layout {
@@ -84,6 +96,8 @@ pub struct Layout {
     pub frame_number: usize,
     /// The address of the profiler's signal, which is a word that is not 0 when it is raised.
     pub signal: usize,
+    /// The [`Alertness`] that is wanted.
+    pub alertness: usize,
     /// The count of bytes ever allocated at which the profiler wants a sample.
     pub sample_due_at: usize,
     /// The [tables](bpvm_object::ExposedVec) of entry points for closures, and for functions with no receiver.
@@ -91,8 +105,8 @@ pub struct Layout {
     pub named_functions: usize,
     /// From a direct call instruction: its callee's entry point, or 0.
     pub callee_of_call: usize,
-    /// From an entry point: the address of the function's machine code, or 0.
-    pub code_of_entry: isize,
+    /// From an entry point: the address of the function's machine code for each [`Alertness`], or 0.
+    pub code_of_entry: [isize; 2],
     /// A call is left to the interpreter unless the callee would have this many levels left.
     pub least_levels: i64,
     /// The addresses of two helpers. One pays for the unit that has overdrawn the fuel, and the other polls the profiler.

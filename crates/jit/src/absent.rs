@@ -1,6 +1,6 @@
 //! Stands in for the compiler where that is not built, so that the VM needs no conditional code.
 
-use crate::{Job, Refusal};
+use crate::{Entry, Job, Refusal};
 
 pub const IS_BUILT: bool = false;
 
@@ -13,11 +13,7 @@ pub fn is_available() -> bool {
 }
 
 impl Code {
-    pub fn address(&self) -> usize {
-        match *self {}
-    }
-
-    pub fn trampoline(&self) -> usize {
+    pub fn entries(&self) -> [Entry; 2] {
         match *self {}
     }
 }

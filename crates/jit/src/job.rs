@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bpvm_bytecode::Function;
 use bpvm_ir::{Dataflow, Ir, Node, Word};
 
-use crate::abi::Layout;
+use crate::abi::{Alertness, Layout};
 
 /// The most instructions and operand words, together, in a function that is compiled. It takes about a fifth of a second.
 const MOST_WEIGHT: usize = 40_000;
@@ -29,6 +29,8 @@ pub struct Job {
     /// For each instruction of the IR, and then one for the end of the function.
     pub places: Vec<Place>,
     pub layout: Layout,
+    /// A profile is being taken, so the code is made once for each [`Alertness`].
+    pub is_profiled: bool,
 }
 
 /// Where machine code is entered.
@@ -50,8 +52,8 @@ pub struct Place {
     pub class: usize,
     /// It is a direct call of the very code that it is in.
     pub calls_itself: bool,
-    /// A profile is being taken, and time is charged to this instruction.
-    pub polls: bool,
+    /// The least alertness at which it polls the profiler, if there is one.
+    pub polls_from: Option<Alertness>,
 }
 
 /// The address of one of the interpreter's instructions, and that of the [helper](crate::abi::Status) which runs it.

@@ -36,6 +36,15 @@ pub use backend::{Code, IS_BUILT, is_available};
 pub use job::{Job, Place, Source, Start, Step};
 pub use worker::{Pending, Worker};
 
+/// The addresses at which one version of some machine code is called.
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    /// By other machine code.
+    pub code: usize,
+    /// By Rust.
+    pub trampoline: usize,
+}
+
 /// Why a function has no machine code. The interpreter goes on running it.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {

@@ -84,6 +84,11 @@ impl Meter {
         self.start_slice_of(SLICE)
     }
 
+    /// Gives back what is left of the slice, so that the next unit needs a refill.
+    pub fn end_slice(&mut self) {
+        self.set_fuel(self.fuel());
+    }
+
     /// [`Meter::refill`], for machine code.
     pub fn start_long_slice(&mut self) -> Result<(), Error> {
         self.start_slice_of(LONG_SLICE)

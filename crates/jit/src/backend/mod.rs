@@ -19,7 +19,8 @@ use memmap2::MmapMut;
 
 use self::analysis::Analysis;
 use self::pages::Pages;
-use crate::{Job, Refusal, Start};
+use crate::abi::Alertness;
+use crate::{Entry, Job, Refusal, Start};
 
 pub const IS_BUILT: bool = true;
 
@@ -30,8 +31,7 @@ const OFFSET_BYTES: usize = 192;
 
 /// The machine code of one function. Dropping it frees its memory, so it must outlast every call of it.
 pub struct Code {
-    address: usize,
-    trampoline: usize,
+    entries: [Entry; 2],
     _pages: Pages,
     _cold_call: Arc<ColdCall>,
 }
@@ -66,14 +66,9 @@ fn can_round_floats() -> bool {
 }
 
 impl Code {
-    /// What other machine code calls.
-    pub fn address(&self) -> usize {
-        self.address
-    }
-
-    /// What Rust calls.
-    pub fn trampoline(&self) -> usize {
-        self.trampoline
+    /// For each [`Alertness`]. Without a profile they are the same.
+    pub fn entries(&self) -> [Entry; 2] {
+        self.entries
     }
 }
 
@@ -104,26 +99,44 @@ impl Compiler {
         self.compiled += 1;
         pages.skip(self.compiled % OFFSETS * OFFSET_BYTES)?;
 
-        let name = match job.start {
-            Start::Call => job.source.function.qualified_name(),
-            Start::Loop(_) => format!("{} (loop)", job.source.function.qualified_name()),
-        };
+        let mut version = |alertness| self.define_version(&mut pages, job, &analysis, alertness, cold_call.address);
+        let resting = version(Alertness::Resting)?;
+        let awake = if job.is_profiled { version(Alertness::Awake)? } else { resting };
+        pages.seal()?;
+        let entry = |(code, trampoline)| Entry { code: pages.address_of(code), trampoline: pages.address_of(trampoline) };
+        Ok(Code { entries: [resting, awake].map(entry), _pages: pages, _cold_call: cold_call })
+    }
+
+    /// It gives the function and its trampoline. Linux's `perf` shows the names that they get here.
+    fn define_version(
+        &mut self,
+        pages: &mut Pages,
+        job: &Job,
+        analysis: &Analysis,
+        alertness: Alertness,
+        cold_call: usize,
+    ) -> Result<(FuncId, FuncId), Refusal> {
+        let mut name = job.source.function.qualified_name();
+        if job.start != Start::Call {
+            name += " (loop)";
+        }
+        if alertness == Alertness::Awake {
+            name += " (awake)";
+        }
         let shape = stubs::Shape::of(job);
         let function = pages.module().declare_function(&name, Linkage::Local, &shape.signature())?;
-        self.define(&mut pages, function, |builder, pages| {
+        self.define(pages, function, |builder, pages| {
             let own = pages.module().declare_func_in_func(function, builder.func);
-            translate::translate(builder, job, &analysis, own, cold_call.address);
+            translate::translate(builder, job, analysis, alertness, own, cold_call);
         })?;
 
         let signature = stubs::trampoline_signature(self.isa.default_call_conv());
         let trampoline = pages.module().declare_function(&format!("{name} (entry)"), Linkage::Local, &signature)?;
-        self.define(&mut pages, trampoline, |builder, pages| {
+        self.define(pages, trampoline, |builder, pages| {
             let callee = pages.module().declare_func_in_func(function, builder.func);
             stubs::trampoline(builder, callee, shape, &job.layout);
         })?;
-
-        let [address, trampoline] = pages.seal([function, trampoline])?;
-        Ok(Code { address, trampoline, _pages: pages, _cold_call: cold_call })
+        Ok((function, trampoline))
     }
 
     fn cold_call(&mut self, job: &Job) -> Result<Arc<ColdCall>, Refusal> {
@@ -133,7 +146,8 @@ impl Compiler {
         let mut pages = Pages::new(&self.isa);
         let stub = pages.module().declare_function("(cold call)", Linkage::Local, &stubs::cold_call_signature())?;
         self.define(&mut pages, stub, |builder, _| stubs::cold_call(builder, &job.layout))?;
-        let [address] = pages.seal([stub])?;
+        pages.seal()?;
+        let address = pages.address_of(stub);
         Ok(self.cold_call.insert(Arc::new(ColdCall { address, _pages: pages })).clone())
     }
 

@@ -4,7 +4,7 @@
 //! function has pages of its own. That also lets an edit free exactly the code that it has made wrong.
 //!
 //! # Invariants
-//! The addresses that [`Pages::seal`] gives are plain numbers. Whoever calls one, which takes unsafe code, keeps the pages until that
+//! The addresses that [`Pages::address_of`] gives are plain numbers. Whoever calls one, which takes unsafe code, keeps the pages until that
 //! call has returned.
 
 use std::sync::Mutex;
@@ -38,10 +38,14 @@ impl Pages {
         Ok(())
     }
 
-    /// Makes the pages executable, and gives the addresses of these functions.
-    pub fn seal<const N: usize>(&mut self, functions: [FuncId; N]) -> Result<[usize; N], Refusal> {
-        self.module().finalize_definitions()?;
-        Ok(functions.map(|function| self.module().get_finalized_function(function).expose_provenance()))
+    /// Makes the pages executable.
+    pub fn seal(&mut self) -> Result<(), Refusal> {
+        Ok(self.module().finalize_definitions()?)
+    }
+
+    /// The pages must have been sealed.
+    pub fn address_of(&mut self, function: FuncId) -> usize {
+        self.module().get_finalized_function(function).expose_provenance()
     }
 }
 

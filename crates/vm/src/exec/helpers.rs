@@ -49,7 +49,9 @@ pub(super) fn address_of(helper: Helper) -> usize {
 pub(super) unsafe extern "C" fn refill(machine: *mut Machine, frame: Frame, pc: *const Instruction) -> Status {
     // SAFETY: the caller's promise.
     unsafe {
-        let refilled = (*machine).meter.start_long_slice();
+        // The profiler's warning has to be seen soon.
+        let (is_profiling, meter) = ((*machine).is_profiling(), &mut (*machine).meter);
+        let refilled = if is_profiling { meter.start_slice() } else { meter.start_long_slice() };
         poll(machine, frame, pc);
         refilled.map_or_else(|error| (*machine).fail_step(error.into()), |()| Status::Done)
     }

@@ -594,8 +594,8 @@ instructions! {
 
     calling Control {
         /// Stands before a function's first instruction, so that the [`Linked`] of an entry point can be found at once.
-        /// So can its machine code, whose two addresses are 0 until it has some.
-        Header { owner: Address<Linked>, code: usize, trampoline: usize } => unreachable!("it stands before the entry");
+        /// So can its machine code, which has an address for each `Alertness`. They are 0 until it has some.
+        Header { owner: Address<Linked>, code: [usize; 2] } => unreachable!("it stands before the entry");
         /// It is gone before the code runs.
         Label { label: u32 } => unreachable!("the linker takes it out");
         /// Follows a call that always fails.

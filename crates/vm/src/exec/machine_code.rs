@@ -13,7 +13,7 @@ use bpvm_jit::abi::{Layout, MOST_FRAME_WORDS, Reason};
 use super::cpu::{Cpu, Pause};
 use super::driver::PcAndFrame;
 use super::helpers;
-use super::registers::{Frame, trampoline_of};
+use super::registers::{Frame, owner_of};
 use super::trap::Trap;
 use crate::link::INLINED_LEVELS;
 use crate::op::{Address, Entry, In, Instruction, Op, Outs, Top};
@@ -43,7 +43,7 @@ impl Machine {
     #[inline(always)]
     pub(super) unsafe fn run(&mut self, entry: Entry, frame: Frame) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        unsafe { self.run_from(entry, trampoline_of(entry), frame) }
+        unsafe { self.run_from(entry, self.trampoline_of(owner_of(entry).get()), frame) }
     }
 
     /// # Safety
@@ -57,7 +57,7 @@ impl Machine {
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
         unsafe {
-            if bpvm_jit::IS_BUILT && trampoline != 0 {
+            if trampoline != 0 {
                 match self.run_machine_code(trampoline, frame) {
                     Ran::ToTheEnd => return Ok(()),
                     Ran::Part => (entry, frame) = self.take_over()?,
@@ -158,7 +158,7 @@ impl Machine {
 pub fn layout() -> Layout {
     let (dst, first, second, top) = (Outs::NONE, In::UNUSED, In::UNUSED, Top(0));
     let call = Instruction::new(Op::Call { levels: 0, dst, first, second, top, entry: Address::NULL });
-    let header = Instruction::new(Op::Header { owner: Address::NULL, code: 0, trampoline: 0 });
+    let header = Instruction::new(Op::Header { owner: Address::NULL, code: [0; 2] });
     let (Op::Call { entry, .. }, Op::Header { code, .. }) = (&call.op, &header.op) else { unreachable!() };
     Layout {
         heap: offset_of!(Machine, heap),
@@ -168,11 +168,14 @@ pub fn layout() -> Layout {
         time: offset_of!(Machine, world.time),
         frame_number: offset_of!(Machine, world.frame),
         signal: offset_of!(Machine, profiling.signal_address),
+        alertness: offset_of!(Machine, tiers.alertness),
         sample_due_at: offset_of!(Machine, profiling.bytes_due),
         closures: offset_of!(Machine, code.closures),
         named_functions: offset_of!(Machine, code.named),
         callee_of_call: offset_in(&call, entry),
-        code_of_entry: offset_in(&header, code) as isize - size_of::<Instruction>() as isize,
+        code_of_entry: code
+            .each_ref()
+            .map(|code| offset_in(&header, code) as isize - size_of::<Instruction>() as isize),
         least_levels: INLINED_LEVELS as i64,
         refill: helpers::address_of(helpers::refill),
         poll: helpers::address_of(helpers::poll),

@@ -157,14 +157,6 @@ unsafe_fns! {
         }
     }
 
-    /// The address at which Rust calls the machine code of the function that starts at an entry point, or 0.
-    fn trampoline_of(entry: Entry) -> usize {
-        match (*entry.pointer().sub(1)).op {
-            Op::Header { trampoline, .. } => trampoline,
-            _ => std::hint::unreachable_unchecked(),
-        }
-    }
-
     /// Reads the registers of a value. The scalars are spelled out so that a typed caller compiles to a test and a load.
     fn read_value<'h>(heap: &'h Heap, ty: TypeId, source: NonNull<u64>) -> Value<'h> {
         match ty {

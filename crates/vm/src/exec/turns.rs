@@ -4,9 +4,9 @@
 use bpvm_object::raw;
 use bpvm_object::{Object, Selector};
 
-use super::registers::{array, dispatch, header, owner_of, trampoline_of};
+use super::registers::{array, dispatch, header, owner_of};
 use crate::frame::Round;
-use crate::link::{INLINED_LEVELS, Linked};
+use crate::link::INLINED_LEVELS;
 use crate::op::{Entry, HEADER, In, Out};
 use crate::{Error, Machine, World};
 
@@ -90,13 +90,9 @@ impl Machine {
         // SAFETY: the word is an object, and what a dispatch table holds is linked.
         unsafe {
             let entry = dispatch(member.word(), method)?;
-            let Linked { takes_only_dt, does_nothing, .. } = *owner_of(entry).get();
-            takes_only_dt.then(|| PlainTurn {
-                member: member.word(),
-                entry,
-                trampoline: trampoline_of(entry),
-                does_nothing,
-            })
+            let linked = owner_of(entry).get();
+            let (trampoline, does_nothing) = (self.trampoline_of(linked), linked.does_nothing);
+            linked.takes_only_dt.then_some(PlainTurn { member: member.word(), entry, trampoline, does_nothing })
         }
     }
 }

@@ -157,7 +157,7 @@ impl CodeCache {
             self.assumptions.get_mut(assumption).expect("it was looked up").dependents.insert(version);
         }
         let record = Record { linked: Box::new(linked), assumptions, referrers: HashSet::new(), number: self.links };
-        self.records.entry(entry.word()).or_insert(record).linked.fill_in_header(0, 0);
+        self.records.entry(entry.word()).or_insert(record).linked.fill_in_header(Default::default());
         self.entries.insert(version, entry);
         self.links += 1;
         entry

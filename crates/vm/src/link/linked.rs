@@ -46,6 +46,8 @@ pub struct Linked {
     pub(super) polls: Polls,
     /// There is none if it will never have machine code.
     pub(super) compilable: Option<Compilable>,
+    /// Where Rust calls its machine code, for each `Alertness`, or 0.
+    pub(super) trampolines: Cell<[usize; 2]>,
     /// What the instructions point at.
     pub(super) _held: (Vec<Routine>, Vec<Root>),
 }
@@ -138,8 +140,10 @@ impl Linked {
     }
 
     /// Points the header at this description, which must not move again, and at its machine code.
-    pub(super) fn fill_in_header(&self, code: usize, trampoline: usize) {
-        self.ops[0].set(Instruction::new(Op::Header { owner: Address::of(self), code, trampoline }));
+    pub(super) fn fill_in_header(&self, entries: [bpvm_jit::Entry; 2]) {
+        let code = entries.map(|entry| entry.code);
+        self.ops[0].set(Instruction::new(Op::Header { owner: Address::of(self), code }));
+        self.trampolines.set(entries.map(|entry| entry.trampoline));
     }
 
     pub(super) fn address_of(&self, position: usize) -> Address<Instruction> {

@@ -10,10 +10,10 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use bpvm_bytecode::SELF_CHECKS;
-use bpvm_jit::abi::Exit;
+use bpvm_jit::abi::{Alertness, Exit};
 use bpvm_jit::{Job, Pending, Place, Refusal, Source, Start, Step, Worker};
 
-use super::Linked;
+use super::{Linked, Polling};
 use crate::Machine;
 use crate::exec::{helper_for, layout};
 use crate::ir::Ir;
@@ -43,6 +43,7 @@ pub(crate) struct Tiers {
     pub exit: Exit,
     /// The lowest address that machine code may use on the thread's stack, or 0 while none is running.
     pub stack_floor: usize,
+    pub alertness: Alertness,
     /// The system has refused a thread, or executable memory.
     is_refused: bool,
     /// Code that has been replaced while it may have been running.
@@ -68,20 +69,24 @@ pub struct Gate {
     start: Start,
     /// How many more times it lets the interpreter pass without a pause.
     countdown: Cell<u32>,
-    /// That of its machine code, or 0.
-    trampoline: Cell<usize>,
+    /// Those of its machine code, for each [`Alertness`], or 0.
+    trampolines: Cell<[usize; 2]>,
     code: RefCell<Option<Pending>>,
 }
 
 impl Gate {
     pub(super) fn new(start: Start, countdown: u32) -> Self {
-        Self { start, countdown: countdown.into(), trampoline: 0.into(), code: None.into() }
+        Self { start, countdown: countdown.into(), trampolines: Cell::default(), code: None.into() }
     }
 
     /// Counts one pass, and says whether the interpreter may go straight on.
     #[inline(always)]
     pub fn count(&self) -> bool {
         self.countdown.get().checked_sub(1).inspect(|&left| self.countdown.set(left)).is_some()
+    }
+
+    fn is_open(&self) -> bool {
+        self.trampolines.get()[0] != 0
     }
 }
 
@@ -101,9 +106,9 @@ impl Tiers {
             None => return false,
             Some(Ok(code)) => {
                 gate.countdown.set(0);
-                gate.trampoline.set(code.trampoline());
+                gate.trampolines.set(code.entries().map(|entry| entry.trampoline));
                 if gate.start == Start::Call {
-                    linked.fill_in_header(code.address(), code.trampoline());
+                    linked.fill_in_header(code.entries());
                 }
                 // A function with a hot loop is worth compiling whole as soon as it is called again.
                 first.countdown.set(0);
@@ -128,7 +133,7 @@ impl Machine {
     /// How many of those still have it.
     pub fn compiled_now(&self) -> usize {
         let gates = self.code.all().flat_map(|linked| &linked.compilable).flat_map(|compilable| &compilable.gates);
-        gates.filter(|gate| gate.trampoline.get() != 0).count()
+        gates.filter(|gate| gate.is_open()).count()
     }
 
     /// Whether hot code is going to be compiled.
@@ -155,22 +160,35 @@ impl Machine {
     /// The trampoline of the machine code behind a gate that has paused, if there is some by now.
     #[inline]
     pub(crate) fn open_gate(&mut self, gate: &Gate, instruction: Address<Instruction>) -> Option<usize> {
-        if bpvm_jit::IS_BUILT && gate.trampoline.get() == 0 {
+        if bpvm_jit::IS_BUILT && !gate.is_open() {
             self.see_to_code(gate, instruction);
         }
-        Some(gate.trampoline.get()).filter(|&trampoline| trampoline != 0)
+        gate.is_open().then(|| gate.trampolines.get()[self.tiers.alertness as usize])
+    }
+
+    /// Where Rust calls a function's machine code, or 0.
+    #[inline(always)]
+    pub(crate) fn trampoline_of(&self, linked: &Linked) -> usize {
+        if bpvm_jit::IS_BUILT { linked.trampolines.get()[self.tiers.alertness as usize] } else { 0 }
+    }
+
+    /// The code that is running takes notice at its next refill of fuel, which this brings on.
+    pub(crate) fn set_alertness(&mut self, alertness: Alertness) {
+        if std::mem::replace(&mut self.tiers.alertness, alertness) != alertness && self.tiers.stack_floor != 0 {
+            self.meter.end_slice();
+        }
     }
 
     /// Makes every gate count again, so that hot code is compiled afresh.
     pub(crate) fn drop_machine_code(&mut self) {
         let countdown = self.warm_up();
         for linked in self.code.all() {
-            linked.fill_in_header(0, 0);
+            linked.fill_in_header(Default::default());
             let Some(compilable) = &linked.compilable else { continue };
             compilable.asker.set(None);
             for gate in &compilable.gates {
                 gate.countdown.set(countdown);
-                gate.trampoline.set(0);
+                gate.trampolines.take();
                 self.tiers.retired.extend(gate.code.take());
             }
         }
@@ -204,11 +222,13 @@ impl Machine {
             return gate.countdown.set(u32::MAX);
         }
         let places = self.places(linked, compilable, source);
+        let (source, is_profiled) = (source.clone(), self.is_profiling());
         gate.code.replace(Some(worker.submit(Job {
-            source: source.clone(),
+            source,
             start: gate.start,
             places,
             layout: layout(),
+            is_profiled,
         })));
         let asker = compilable.gates.element_offset(gate).expect("it is one of them");
         compilable.asker.set(Some(asker));
@@ -232,7 +252,12 @@ impl Machine {
             let (op, address) = (linked.ops[position].get().op, linked.address_of(position));
             let place = &mut places[compilable.origins[position] as usize];
             match op {
-                Op::Gate { .. } | Op::CheckStack {} => continue,
+                Op::Gate { .. } => continue,
+                // It is no step, but long straight code needs the poll.
+                Op::CheckStack {} => {
+                    place.polls_from = polls.as_ref().map(|_| Alertness::Resting);
+                    continue;
+                }
                 Op::New { class, .. }
                 | Op::HasClass { class, .. }
                 | Op::IsInstance { class, .. }
@@ -243,8 +268,9 @@ impl Machine {
                 _ => {}
             }
             // The helper for a call of Rust polls by itself.
-            place.polls |=
-                !linked.calls_rust_at(position) && polls.as_ref().is_some_and(|polls| polls[position].is_some());
+            if let Some(polls) = polls.as_ref().filter(|_| !linked.calls_rust_at(position)) {
+                place.polls_from = place.polls_from.into_iter().chain(polls[position].map(alertness_for)).min();
+            }
             place.steps.push(Step { instruction: address.word(), helper: helper_for(&op) });
         }
         let mut resume = linked.address_of(last).word();
@@ -254,4 +280,8 @@ impl Machine {
         }
         places
     }
+}
+
+fn alertness_for(level: Polling) -> Alertness {
+    if level == Polling::Awake { Alertness::Awake } else { Alertness::Resting }
 }

@@ -5,7 +5,7 @@
 //!
 //! - Linked code polls after each line, jump, call and call of Rust. The code itself is not changed, only the handlers that its
 //!   instructions point at, so nothing is slower while no profile is being taken. See `link::polls`.
-//! - Machine code polls at the same places. It is compiled again when a profile begins, and when that ends.
+//! - Machine code polls at the same places. It is compiled again when a profile begins, in a version that rests and one that is awake.
 //! - Rust polls before it calls script. That time belongs to the native that is calling, or to the frame's scheduler, or else to
 //!   the host, whose time is left out.
 //! - The driver polls after each pause, which includes every refill of fuel.
@@ -29,6 +29,7 @@ use std::time::Duration;
 
 use allocations::AllocationSampler;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
+use bpvm_jit::abi::Alertness;
 pub use call_tree::StackTime;
 use clock::Timer;
 pub use clock::{Clock, Signal};
@@ -135,6 +136,7 @@ impl Machine {
             ..Profiling::with_signal(signal)
         };
         self.drop_machine_code();
+        self.set_alertness(Alertness::Awake);
         for linked in self.code.all() {
             linked.set_polling(Polling::Awake, self.heap.schema());
         }
@@ -162,6 +164,7 @@ impl Machine {
         let recording = self.take_profile()?;
         self.profiling = Profiling::default();
         self.drop_machine_code();
+        self.set_alertness(Alertness::Resting);
         for linked in self.code.all() {
             linked.set_polling(Polling::Off, self.heap.schema());
         }
@@ -299,5 +302,7 @@ impl Machine {
             profiler.resting.set_polling(level, code, schema);
         }
         profiler.clock.note_poll();
+        let alertness = if profiler.is_resting { Alertness::Resting } else { Alertness::Awake };
+        self.set_alertness(alertness);
     }
 }

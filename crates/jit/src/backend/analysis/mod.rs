@@ -20,7 +20,7 @@ pub struct Analysis {
     pub region: RangeInclusive<usize>,
     /// For each label.
     pub label_positions: Vec<usize>,
-    /// By position, the words that may still be read. They are listed only at labels and safepoints, and after safepoints and jumps.
+    /// By position, the words that may still be read. They are listed only at and after labels, jumps, safepoints and burns.
     pub live: Vec<Vec<u32>>,
     /// For each word, its bits if it only ever has those.
     pub constants: Vec<Option<u64>>,
@@ -97,7 +97,7 @@ fn loops_round(head: usize, nodes: &mut [Node], label_positions: &[usize]) -> Ra
 
 /// The interpreter's stack maps come from the same [`Liveness`], so a safepoint's list has every reference that its map has.
 fn live_words(nodes: &mut [Node], words: usize, label_positions: &[usize]) -> Result<Vec<Vec<u32>>, Refusal> {
-    let is_notable = |position: usize| nodes[position].effect() >= Effect::Safepoint;
+    let is_notable = |position: usize| nodes[position].effect() >= Effect::Safepoint || matches!(nodes[position].op, Op::Burn {});
     let is_listed = |&position: &usize| is_notable(position) || is_notable(position.saturating_sub(1));
     let listed: Vec<usize> = (0..nodes.len()).filter(is_listed).collect();
     let flow_of = |node: &mut Node| Flow {

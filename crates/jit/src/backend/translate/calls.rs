@@ -134,14 +134,20 @@ impl Translator<'_, '_> {
 
     fn code_at(&mut self, entry: Value, call: &Call) -> Callee {
         self.branch_unless(entry, call.not_compiled);
-        let code = self.builder.ins().load(I64, TRUSTED, entry, self.layout.code_of_entry as i32);
+        let code = self.builder.ins().load(I64, TRUSTED, entry, self.layout.code_of_entry[self.alertness as usize] as i32);
         self.branch_unless(code, call.not_compiled);
         Callee::At(code)
     }
 
     /// Pays for a call, and makes it. `first` is the word that comes before the arguments, if there is one.
     fn make(&mut self, call: &Call, callee: Callee, first: Option<Value>, arguments: &[Ins]) {
-        self.burn();
+        self.burn(|this| {
+            // The interpreter is going to pay for the call again.
+            let fuel = this.builder.use_var(this.fuel);
+            let refunded = this.add(fuel, 1);
+            this.builder.def_var(this.fuel, refunded);
+            this.jump(call.not_compiled);
+        });
         let top = self.source.top;
         // The rest of the header is needed only if the interpreter takes the callee over.
         let instruction = self.address(self.last_instruction());

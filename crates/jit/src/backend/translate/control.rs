@@ -33,7 +33,7 @@ impl Translator<'_, '_> {
             let is_paid = self.opposite(is_overdrawn);
             self.choose(is_paid, target, refill);
             self.enter(refill);
-            self.refill();
+            self.refill(|this| this.exit_at(this.analysis.label_positions[edge.label.index()]));
         }
         self.jump(target);
     }

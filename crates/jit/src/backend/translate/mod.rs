@@ -24,7 +24,7 @@ use cranelift_frontend::{FunctionBuilder, Variable};
 
 use super::analysis::{Analysis, Facts, always_fails};
 use super::stubs;
-use crate::abi::{Layout, header};
+use crate::abi::{Alertness, Layout, header};
 use crate::{Job, Place, Source, Start};
 
 struct Translator<'a, 'f> {
@@ -33,6 +33,7 @@ struct Translator<'a, 'f> {
     source: &'a Source,
     layout: &'a Layout,
     analysis: &'a Analysis,
+    alertness: Alertness,
     facts: Facts<'a>,
     /// The instruction that is being translated.
     position: usize,
@@ -55,7 +56,7 @@ struct Translator<'a, 'f> {
 }
 
 /// `own` is the function that is being built.
-pub fn translate(builder: &mut FunctionBuilder<'_>, job: &Job, analysis: &Analysis, own: FuncRef, cold_call: usize) {
+pub fn translate(builder: &mut FunctionBuilder<'_>, job: &Job, analysis: &Analysis, alertness: Alertness, own: FuncRef, cold_call: usize) {
     let first = builder.create_block();
     builder.append_block_params_for_function_params(first);
     builder.switch_to_block(first);
@@ -68,6 +69,7 @@ pub fn translate(builder: &mut FunctionBuilder<'_>, job: &Job, analysis: &Analys
         source: &job.source,
         layout: &job.layout,
         analysis,
+        alertness,
         facts: Facts::new(&analysis.constants),
         position: 0,
         is_open: true,
@@ -248,7 +250,7 @@ impl<'a> Translator<'a, '_> {
                 self.call_method(dst, receiver, selector, arguments)
             }
             Op::CallValue { dst, function, ref arguments, .. } => self.call_value(dst, function, arguments),
-            Op::Burn {} => self.burn(),
+            Op::Burn {} => self.burn(|this| this.exit_at(this.position + 1)),
             Op::Return { src } => self.leave(src),
             Op::Unreachable {} => self.exit_at(self.position),
 

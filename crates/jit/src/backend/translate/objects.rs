@@ -76,7 +76,7 @@ impl Translator<'_, '_> {
         else {
             return false;
         };
-        if condition.0 != dst.0 || self.analysis.reads[dst.0 as usize] > 1 || self.job.places[self.position + 1].polls {
+        if condition.0 != dst.0 || self.analysis.reads[dst.0 as usize] > 1 || self.polls_at(self.position + 1) {
             return false;
         }
         let (taken, next) = (self.block(), self.block());

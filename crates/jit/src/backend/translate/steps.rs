@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::Translator;
 use super::words::each;
-use crate::abi::{Exit, Status};
+use crate::abi::{Alertness, Exit, Status};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Path {
@@ -58,10 +58,10 @@ impl Translator<'_, '_> {
         self.enter(done);
     }
 
-    /// Spends a unit of fuel, and gets more if need be.
-    pub(super) fn burn(&mut self) {
+    /// Spends a unit of fuel, and [gets more](Self::refill) if need be.
+    pub(super) fn burn(&mut self, exit: impl FnOnce(&mut Self)) {
         let is_overdrawn = self.spend_fuel();
-        self.rarely(is_overdrawn, Self::refill);
+        self.rarely(is_overdrawn, |this| this.refill(exit));
     }
 
     /// It gives whether a [refill](Self::refill) must follow.
@@ -72,26 +72,49 @@ impl Translator<'_, '_> {
         self.compare_with(IntCC::SignedLessThan, left, 0)
     }
 
-    pub(super) fn refill(&mut self) {
+    /// `exit` writes the way to the interpreter, which is taken if the profiler wants the function's other version.
+    pub(super) fn refill(&mut self, exit: impl FnOnce(&mut Self)) {
         let status = self.call_helper(Path::Cold, self.layout.refill, self.last_instruction());
         self.reload_fuel();
         self.check_status(status);
+        if self.job.is_profiled {
+            let (machine, other) = (self.machine(), self.cold_block());
+            let wanted = self.load_byte(machine, self.layout.alertness);
+            let is_other = self.compare_with(IntCC::NotEqual, wanted, self.alertness as i64);
+            self.branch_if(is_other, other);
+            self.aside(other, exit);
+        }
+    }
+
+    pub(super) fn polls_at(&self, position: usize) -> bool {
+        self.job.places[position].polls_from.is_some_and(|least| self.alertness >= least)
     }
 
     /// Lets the profiler take a sample at the present instruction, if it is one that polls.
     pub(super) fn poll(&mut self) {
-        if !self.own_place().polls {
+        if !self.polls_at(self.position) {
             return;
         }
-        let signal = self.load_machine(self.layout.signal);
-        let mut is_due = self.load(signal, 0);
         if self.op().effect() == Effect::Safepoint && self.callee_levels().is_none() {
             let allocated = self.load_machine(self.layout.heap + offsets::HEAP_ALLOCATED);
             let due_at = self.load_machine(self.layout.sample_due_at);
-            let has_allocated = self.compare(IntCC::UnsignedGreaterThanOrEqual, allocated, due_at);
-            is_due = self.builder.ins().select(has_allocated, signal, is_due);
+            let is_due = self.compare(IntCC::UnsignedGreaterThanOrEqual, allocated, due_at);
+            self.rarely(is_due, Self::call_profiler);
+            // Allocating is quick, so resting code can leave a warning to its next refill.
+            if self.alertness == Alertness::Resting && !matches!(self.op(), Op::MapSet { .. }) {
+                return;
+            }
         }
-        self.rarely(is_due, |this| _ = this.call_helper(Path::Cold, this.layout.poll, this.last_instruction()));
+        let signal = self.load_machine(self.layout.signal);
+        let is_raised = self.load(signal, 0);
+        self.rarely(is_raised, Self::call_profiler);
+    }
+
+    /// The profiler may end the slice of fuel, in order to bring on a refill.
+    fn call_profiler(&mut self) {
+        self.store_fuel();
+        self.call_helper(Path::Cold, self.layout.poll, self.last_instruction());
+        self.reload_fuel();
     }
 
     pub(super) fn store_fuel(&mut self) {

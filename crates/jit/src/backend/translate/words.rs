@@ -98,7 +98,7 @@ impl Translator<'_, '_> {
 
     /// Takes a word from its register.
     pub(super) fn reload(&mut self, word: u32) {
-        if self.analysis.constants[word as usize].is_none() {
+        if self.remade(word).is_none() {
             let (ty, offset) = (self.type_of(word), register_offset(self.register(word)));
             let value = self.builder.ins().load(ty, TRUSTED, self.frame, offset);
             self.define(word, value);
@@ -117,9 +117,14 @@ impl Translator<'_, '_> {
         self.add(self.frame, register_offset(register).into())
     }
 
-    /// A constant is made where it is used, so that it can be an immediate operand, and takes no register meanwhile.
+    /// The bits of a constant that is made again wherever it is used, so that it can be an immediate operand, and takes no register
+    /// meanwhile. A float cannot be one, and takes two instructions to make, so it is kept like any other word.
+    fn remade(&self, word: u32) -> Option<u64> {
+        self.analysis.constants[word as usize].filter(|_| self.type_of(word) != F64)
+    }
+
     fn read_as(&mut self, ty: Type, word: u32) -> Value {
-        if let Some(bits) = self.analysis.constants[word as usize] {
+        if let Some(bits) = self.remade(word) {
             return self.typed_constant(ty, bits);
         }
         let variable = self.variable(word);
@@ -127,9 +132,12 @@ impl Translator<'_, '_> {
         self.convert(ty, value)
     }
 
-    /// A constant float is stored as its bits, which saves moving them to a register for floats.
+    /// A constant float is stored as its bits, so that an exit does not keep it in a register.
     fn read_to_store(&mut self, word: u32) -> Value {
-        if self.analysis.constants[word as usize].is_some() { self.int(In(word)) } else { self.read(word) }
+        match self.analysis.constants[word as usize] {
+            Some(bits) => self.constant(bits as i64),
+            None => self.read(word),
+        }
     }
 
     fn define(&mut self, word: u32, value: Value) -> Value {

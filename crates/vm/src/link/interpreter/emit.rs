@@ -35,7 +35,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
     }
     let after = Operands::of(&mut code.nodes);
 
-    let mut nodes = vec![Node::new(Op::Header { owner: Address::NULL, code: 0, trampoline: 0 }, Site::default())];
+    let mut nodes = vec![Node::new(Op::Header { owner: Address::NULL, code: [0; 2] }, Site::default())];
     if frame_words > UNCHECKED_WORDS {
         nodes.push(Node::new(Op::Reserve { words: frame_words }, Site::default()));
     }
@@ -101,6 +101,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         callees,
         polls: Default::default(),
         compilable: None,
+        trampolines: Cell::default(),
         _held: (routines, ir.roots),
     };
     check(&linked, &code.words, Ir::FIRST_ARGUMENT, &before, &after);

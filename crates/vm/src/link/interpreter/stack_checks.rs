@@ -17,7 +17,7 @@ pub fn insert(code: &mut Code) {
             // Neither is ever run, and nothing may come between a switch and its cases.
             Op::Nothing {} | Op::Case { .. } => {}
             _ if run >= LONGEST_RUN => {
-                code.nodes.push(Node::new(Op::CheckStack {}, node.site));
+                code.nodes.push(Node { origin: node.origin, ..Node::new(Op::CheckStack {}, node.site) });
                 run = 1;
             }
             _ => run += 1,
