@@ -161,6 +161,17 @@ pub fn count_uses(nodes: &mut [impl Dataflow], words: usize, argument_words: u32
     counts
 }
 
+/// The position of each of so many labels.
+pub fn label_positions(nodes: &[Node], labels: u32) -> Vec<usize> {
+    let mut positions = vec![usize::MAX; labels as usize];
+    for (position, node) in nodes.iter().enumerate() {
+        if let Op::Label { label } = node.op {
+            positions[label.index()] = position;
+        }
+    }
+    positions
+}
+
 impl Ir {
     pub const FIRST_ARGUMENT: u32 = 1;
 
@@ -175,13 +186,7 @@ impl Ir {
 
     /// The position of each label.
     pub fn label_positions(&self) -> Vec<usize> {
-        let mut positions = vec![usize::MAX; self.labels as usize];
-        for (position, node) in self.nodes.iter().enumerate() {
-            if let Op::Label { label } = node.op {
-                positions[label.index()] = position;
-            }
-        }
-        positions
+        label_positions(&self.nodes, self.labels)
     }
 
     /// Puts in new instructions, each before the one at a position. Those for one position keep their order.

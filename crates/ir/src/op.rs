@@ -182,23 +182,34 @@ fn fails_if(can_fail: bool) -> Effect {
     if can_fail { Fails } else { Pure }
 }
 
+/// One list of the instructions that jump serves both kinds of borrow.
+macro_rules! edges_of {
+    ($op:expr, $one:path, $none:expr) => {
+        match $op {
+            Op::Switch { to, .. } => to,
+            Op::Jump { to }
+            | Op::Branch { to, .. }
+            | Op::NextInt { to, .. }
+            | Op::NextIntInclusive { to, .. }
+            | Op::NextStep { to, .. }
+            | Op::JumpIfPlain { to, .. }
+            | Op::NextElement { to, .. }
+            | Op::OpenCursor { if_empty: to, .. }
+            | Op::NextAtCursor { to, .. }
+            | Op::NextHandler { to, .. } => $one(to),
+            _ => $none,
+        }
+    };
+}
+
 impl Op {
     /// Where it can jump to.
-    pub fn edges(&mut self) -> &mut [Edge] {
-        match self {
-            Self::Switch { to, .. } => to,
-            Self::Jump { to }
-            | Self::Branch { to, .. }
-            | Self::NextInt { to, .. }
-            | Self::NextIntInclusive { to, .. }
-            | Self::NextStep { to, .. }
-            | Self::JumpIfPlain { to, .. }
-            | Self::NextElement { to, .. }
-            | Self::OpenCursor { if_empty: to, .. }
-            | Self::NextAtCursor { to, .. }
-            | Self::NextHandler { to, .. } => std::slice::from_mut(to),
-            _ => &mut [],
-        }
+    pub fn edges(&self) -> &[Edge] {
+        edges_of!(self, std::slice::from_ref, &[])
+    }
+
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        edges_of!(self, std::slice::from_mut, &mut [])
     }
 
     /// For a call, the objects that methods are running on meanwhile.

@@ -5,8 +5,9 @@
 //! header says. Negative fuel means that the call has not ended, and that the machine's [`Exit`] says why. The address of the
 //! machine stays in a register of its own.
 //!
-//! Rust calls a function through its *trampoline*, an `extern "C" fn(machine, frame) -> bool`, which takes the arguments from the
-//! frame and writes the result as the interpreter would. It gives whether the call has ended.
+//! Rust calls a function through its *trampoline*, an `extern "C" fn(machine, frame, head) -> bool`, which takes the arguments from the
+//! frame and writes the result as the interpreter would. It gives whether the call has ended. `head` matters only for the code of a loop,
+//! and is the position of the label at which to begin.
 
 pub const ARGUMENT_WORDS: u32 = 4;
 pub const RESULT_WORDS: u32 = 4;

@@ -1,9 +1,10 @@
 //! What the compiler is given. It is all owned data and plain numbers, so the code that it describes may be dropped meanwhile.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use bpvm_bytecode::Function;
-use bpvm_ir::{Dataflow, Ir, Node, Word};
+use bpvm_ir::{Dataflow, Ir, Node, Word, label_positions};
 
 use crate::abi::{Alertness, Layout};
 
@@ -37,7 +38,8 @@ pub struct Job {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
     Call,
-    /// At the label in this position, which is the head of a loop. Only the loops round it are compiled.
+    /// At the head of a loop, which is the label in this position. What is compiled is the [outermost loop](Source::loops_round) round
+    /// it, and that can be entered at the head of any loop inside it.
     Loop(usize),
 }
 
@@ -71,5 +73,20 @@ impl Source {
             node.each_run(|_, _, len| weight += len as usize);
         }
         weight <= MOST_WEIGHT
+    }
+
+    /// The positions of the outermost loop that a label is in.
+    pub fn loops_round(&self, head: usize) -> RangeInclusive<usize> {
+        let label_positions = label_positions(&self.nodes, self.labels);
+        let (mut first, mut last) = (head, head);
+        for (position, node) in self.nodes.iter().enumerate().skip(head) {
+            for edge in node.op.edges() {
+                let target = label_positions[edge.label.index()];
+                if target <= last {
+                    (first, last) = (first.min(target), position);
+                }
+            }
+        }
+        first..=last
     }
 }

@@ -76,7 +76,7 @@ impl Compiler {
     pub fn new() -> Result<Self, Refusal> {
         let mut flags = settings::builder();
         let chosen = [
-            ("opt_level", "none"),
+            ("opt_level", "speed"),
             ("enable_verifier", if SELF_CHECKS { "true" } else { "false" }),
             ("enable_pinned_reg", "true"),
             ("enable_probestack", "true"),
@@ -123,8 +123,7 @@ impl Compiler {
         if alertness == Alertness::Awake {
             name += " (awake)";
         }
-        let shape = stubs::Shape::of(job);
-        let function = pages.module().declare_function(&name, Linkage::Local, &shape.signature())?;
+        let function = pages.module().declare_function(&name, Linkage::Local, &stubs::Shape::of(job).signature())?;
         self.define(pages, function, |builder, pages| {
             let own = pages.module().declare_func_in_func(function, builder.func);
             translate::translate(builder, job, analysis, alertness, own, cold_call);
@@ -134,7 +133,7 @@ impl Compiler {
         let trampoline = pages.module().declare_function(&format!("{name} (entry)"), Linkage::Local, &signature)?;
         self.define(pages, trampoline, |builder, pages| {
             let callee = pages.module().declare_func_in_func(function, builder.func);
-            stubs::trampoline(builder, callee, shape, &job.layout);
+            stubs::trampoline(builder, callee, job);
         })?;
         Ok((function, trampoline))
     }

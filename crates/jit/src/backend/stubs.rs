@@ -30,11 +30,12 @@ impl Shape {
         Self { arguments: argument_words.min(ARGUMENT_WORDS), results }
     }
 
-    /// A function that never returns is taken to have no result. Its callers may expect one, but never get to read it.
+    /// A function that never returns is taken to have no result. Its callers may expect one, but never get to read it. The one argument
+    /// of a loop says where to begin.
     pub fn of(job: &Job) -> Self {
         let returned = |op: &Op| if let Op::Return { src } = op { Some(src.1) } else { None };
         let result_words = job.source.nodes.iter().find_map(|node| returned(&node.op));
-        Self::new(if job.start == Start::Call { job.source.argument_words } else { 0 }, result_words.unwrap_or(0))
+        Self::new(if job.start == Start::Call { job.source.argument_words } else { 1 }, result_words.unwrap_or(0))
     }
 
     /// Floats travel as their bits, since a caller cannot always tell which of a callee's words are floats.
@@ -55,21 +56,25 @@ pub fn helper_signature() -> Signature {
 }
 
 pub fn trampoline_signature(call_conv: CallConv) -> Signature {
-    Signature { params: vec![AbiParam::new(I64); 2], returns: vec![AbiParam::new(I8).uext()], call_conv }
+    Signature { params: vec![AbiParam::new(I64); 3], returns: vec![AbiParam::new(I8).uext()], call_conv }
 }
 
 pub fn cold_call_signature() -> Signature {
     Signature::new(CallConv::PreserveAll)
 }
 
-pub fn trampoline(builder: &mut FunctionBuilder<'_>, callee: FuncRef, shape: Shape, layout: &Layout) {
-    let [machine, frame] = begin(builder);
+pub fn trampoline(builder: &mut FunctionBuilder<'_>, callee: FuncRef, job: &Job) {
+    let ([machine, frame, head], shape, layout) = (begin(builder), Shape::of(job), &job.layout);
     // Cranelift leaves the pinned register alone, but Rust expects to get it back.
     let callers_register = builder.ins().get_pinned_reg(I64);
     builder.ins().set_pinned_reg(machine);
     let mut arguments = vec![frame, builder.ins().load(I64, TRUSTED, machine, layout.fuel as i32)];
-    for word in 0..shape.arguments {
-        arguments.push(builder.ins().load(I64, TRUSTED, frame, register_offset(header::WORDS + word)));
+    if job.start == Start::Call {
+        for word in 0..shape.arguments {
+            arguments.push(builder.ins().load(I64, TRUSTED, frame, register_offset(header::WORDS + word)));
+        }
+    } else {
+        arguments.push(head);
     }
     let call = builder.ins().call(callee, &arguments);
     let results = builder.inst_results(call).to_vec();

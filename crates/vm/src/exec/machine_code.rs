@@ -25,7 +25,7 @@ const THREAD_STACK_BYTES: usize = 64 << 10;
 /// thread's. The last one is a function that calls no other, or else finds itself past the floor.
 const VM_STACK_WORDS: u32 = (THREAD_STACK_BYTES as u32 / 16 + 2) * MOST_FRAME_WORDS;
 
-type Trampoline = unsafe extern "C" fn(*mut Machine, Frame) -> bool;
+type Trampoline = unsafe extern "C" fn(*mut Machine, Frame, usize) -> bool;
 
 enum Ran {
     /// A stack is too nearly full, so nothing has run.
@@ -58,7 +58,7 @@ impl Machine {
         // SAFETY: the caller's promise.
         unsafe {
             if trampoline != 0 {
-                match self.run_machine_code(trampoline, frame) {
+                match self.run_machine_code(trampoline, frame, 0) {
                     Ran::ToTheEnd => return Ok(()),
                     Ran::Part => (entry, frame) = self.take_over()?,
                     Ran::Nothing => {}
@@ -76,7 +76,7 @@ impl Machine {
         unsafe {
             let Op::Gate { gate } = (*pc).op else { unreachable!("it is a gate") };
             let Some(trampoline) = self.open_gate(gate.get(), Address::of(pc)) else { return Ok((pc.add(1), frame)) };
-            match self.run_machine_code(trampoline, frame) {
+            match self.run_machine_code(trampoline, frame, gate.get().head()) {
                 Ran::Nothing => Ok((pc.add(1), frame)),
                 Ran::Part => self.read_exit(),
                 Ran::ToTheEnd => {
@@ -93,7 +93,7 @@ impl Machine {
     /// # Safety
     /// `frame` is the top of the stack, and has a header and all that the code reads.
     #[inline(always)]
-    unsafe fn run_machine_code(&mut self, trampoline: usize, frame: Frame) -> Ran {
+    unsafe fn run_machine_code(&mut self, trampoline: usize, frame: Frame, head: usize) -> Ran {
         let (marker, outer_floor) = (std::mem::MaybeUninit::<u8>::uninit(), self.tiers.stack_floor);
         let here = marker.as_ptr().addr();
         let floor = if outer_floor == 0 { here.saturating_sub(THREAD_STACK_BYTES) } else { outer_floor };
@@ -105,7 +105,7 @@ impl Machine {
         // SAFETY: the caller's promise, and the code lasts while a script is running. No panic can come out of it.
         let has_ended = unsafe {
             let code = std::ptr::with_exposed_provenance::<()>(trampoline);
-            std::mem::transmute::<*const (), Trampoline>(code)(self, frame)
+            std::mem::transmute::<*const (), Trampoline>(code)(self, frame, head)
         };
         self.tiers.stack_floor = outer_floor;
         if has_ended { Ran::ToTheEnd } else { Ran::Part }

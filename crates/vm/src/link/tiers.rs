@@ -7,6 +7,7 @@
 //! Machine code belongs to its [`Linked`], and builds in nothing that the linked code does not. So an edit needs no rule for it.
 
 use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use bpvm_bytecode::SELF_CHECKS;
@@ -74,6 +75,15 @@ pub struct Gate {
     code: RefCell<Option<Pending>>,
 }
 
+impl Compilable {
+    /// The gates of the loops whose heads are at these positions of the IR.
+    fn gates_in(&self, positions: RangeInclusive<usize>) -> &[Gate] {
+        let loops = &self.gates[1..];
+        let first = loops.partition_point(|gate| gate.head() < *positions.start());
+        &loops[first..loops.partition_point(|gate| gate.head() <= *positions.end())]
+    }
+}
+
 impl Gate {
     pub(super) fn new(start: Start, countdown: u32) -> Self {
         Self { start, countdown: countdown.into(), trampolines: Cell::default(), code: None.into() }
@@ -83,6 +93,11 @@ impl Gate {
     #[inline(always)]
     pub fn count(&self) -> bool {
         self.countdown.get().checked_sub(1).inspect(|&left| self.countdown.set(left)).is_some()
+    }
+
+    /// For a loop, the position of its label in the IR.
+    pub fn head(&self) -> usize {
+        if let Start::Loop(head) = self.start { head } else { 0 }
     }
 
     fn is_open(&self) -> bool {
@@ -98,17 +113,23 @@ impl Tiers {
         }
     }
 
-    /// Takes what has come of the job of one of a function's gates, and says whether that job is over.
-    fn install(&mut self, linked: &Linked, asker: usize) -> bool {
+    /// Takes what has come of the job of one of a function's gates, if that is over.
+    fn install(&mut self, linked: &Linked, asker: usize) {
         let compilable = linked.compilable.as_ref().expect("it has a gate");
         let (gate, first) = (&compilable.gates[asker], &compilable.gates[0]);
         match gate.code.borrow().as_ref().and_then(Pending::outcome) {
-            None => return false,
+            None => return,
             Some(Ok(code)) => {
-                gate.countdown.set(0);
-                gate.trampolines.set(code.entries().map(|entry| entry.trampoline));
-                if gate.start == Start::Call {
-                    linked.fill_in_header(code.entries());
+                let opened = match (gate.start, &compilable.source) {
+                    (Start::Loop(head), Some(source)) => compilable.gates_in(source.loops_round(head)),
+                    _ => {
+                        linked.fill_in_header(code.entries());
+                        &compilable.gates[..1]
+                    }
+                };
+                for gate in opened {
+                    gate.countdown.set(0);
+                    gate.trampolines.set(code.entries().map(|entry| entry.trampoline));
                 }
                 // A function with a hot loop is worth compiling whole as soon as it is called again.
                 first.countdown.set(0);
@@ -120,7 +141,6 @@ impl Tiers {
             }
         }
         compilable.asker.set(None);
-        true
     }
 }
 
@@ -133,7 +153,7 @@ impl Machine {
     /// How many of those still have it.
     pub fn compiled_now(&self) -> usize {
         let gates = self.code.all().flat_map(|linked| &linked.compilable).flat_map(|compilable| &compilable.gates);
-        gates.filter(|gate| gate.is_open()).count()
+        gates.filter(|gate| gate.is_open() && gate.code.borrow().is_some()).count()
     }
 
     /// Whether hot code is going to be compiled.
@@ -207,10 +227,7 @@ impl Machine {
         let linked = self.code.locate(instruction).0;
         let compilable = linked.compilable.as_ref().expect("it has a gate");
         if let Some(asker) = compilable.asker.get() {
-            // The code for one gate includes the loops round it, so the others may need none once that is ready.
-            if self.tiers.install(linked, asker) && !std::ptr::eq(gate, &compilable.gates[asker]) {
-                gate.countdown.set(self.warm_up());
-            }
+            self.tiers.install(linked, asker);
             return;
         }
         self.tiers.start_worker();

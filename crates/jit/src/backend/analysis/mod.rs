@@ -6,7 +6,7 @@ mod range;
 
 use std::ops::RangeInclusive;
 
-use bpvm_ir::{Dataflow, Effect, Flow, Liveness, Node, Op, WordType, count_uses};
+use bpvm_ir::{Dataflow, Effect, Flow, Liveness, Node, Op, WordType, count_uses, label_positions};
 pub use facts::{Facts, Known};
 pub use range::Range;
 
@@ -36,15 +36,10 @@ impl Analysis {
     pub fn of(job: &Job) -> Result<Self, Refusal> {
         let source = &job.source;
         let mut nodes = source.nodes.clone();
-        let mut label_positions = vec![usize::MAX; source.labels as usize];
-        for (position, node) in nodes.iter().enumerate() {
-            if let Op::Label { label } = node.op {
-                label_positions[label.index()] = position;
-            }
-        }
+        let label_positions = label_positions(&nodes, source.labels);
         let region = match job.start {
             Start::Call => 0..=nodes.len() - 1,
-            Start::Loop(head) => loops_round(head, &mut nodes, &label_positions),
+            Start::Loop(head) => source.loops_round(head),
         };
         let live = live_words(&mut nodes, source.words.len(), &label_positions)?;
 
@@ -79,20 +74,6 @@ fn is_often_a_safepoint(nodes: &[Node], position: usize) -> bool {
         Op::Runtime { .. } => !always_fails(nodes, position),
         _ => false,
     }
-}
-
-/// The positions of the outermost loop that a label is in.
-fn loops_round(head: usize, nodes: &mut [Node], label_positions: &[usize]) -> RangeInclusive<usize> {
-    let (mut first, mut last) = (head, head);
-    for (position, node) in nodes.iter_mut().enumerate().skip(head) {
-        for edge in node.op.edges() {
-            let target = label_positions[edge.label.index()];
-            if target <= last {
-                (first, last) = (first.min(target), position);
-            }
-        }
-    }
-    first..=last
 }
 
 /// The interpreter's stack maps come from the same [`Liveness`], so a safepoint's list has every reference that its map has.

@@ -16,6 +16,8 @@ mod steps;
 mod vectors;
 mod words;
 
+use std::collections::BTreeSet;
+
 use bpvm_ir::{Effect, Ins, Ir, Op, Outs};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
@@ -87,7 +89,7 @@ pub fn translate(builder: &mut FunctionBuilder<'_>, job: &Job, analysis: &Analys
     };
     match job.start {
         Start::Call => translator.begin_call(&params[2..]),
-        Start::Loop(head) => translator.begin_loop(head),
+        Start::Loop(_) => translator.begin_loop(params[2]),
     }
     translator.region();
     translator.finish_exits();
@@ -112,15 +114,30 @@ impl<'a> Translator<'a, '_> {
         }
     }
 
-    fn begin_loop(&mut self, head: usize) {
-        self.position = head;
-        self.leave_if_near_a_limit(|_| {});
-        for &word in &self.analysis.live[head] {
-            self.reload(word);
+    /// `wanted` is the position of the label at which the call is.
+    fn begin_loop(&mut self, wanted: Value) {
+        // These are the labels that have gates.
+        let edges = self.source.nodes.iter().flat_map(|node| node.op.edges());
+        let heads = edges.filter(|edge| edge.costs_fuel).map(|edge| self.analysis.label_positions[edge.label.index()]);
+        let heads = BTreeSet::from_iter(heads.filter(|head| self.analysis.region.contains(head)));
+        for &head in &heads {
+            let other = self.block();
+            if Some(&head) != heads.last() {
+                let is_other = self.compare_with(IntCC::NotEqual, wanted, head as i64);
+                self.branch_if(is_other, other);
+            }
+            self.position = head;
+            self.leave_if_near_a_limit(|_| {});
+            for &word in &self.analysis.live[head] {
+                self.reload(word);
+            }
+            let Op::Label { label } = self.source.nodes[head].op else { unreachable!("a loop begins with a label") };
+            let block = self.block_of(label);
+            self.jump(block);
+            if Some(&head) != heads.last() {
+                self.enter(other);
+            }
         }
-        let Op::Label { label } = self.source.nodes[head].op else { unreachable!("a loop begins with a label") };
-        let block = self.block_of(label);
-        self.jump(block);
         self.is_open = false;
     }
 

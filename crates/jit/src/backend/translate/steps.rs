@@ -5,11 +5,13 @@ use std::mem::offset_of;
 use bpvm_ir::{Access, Effect, Op};
 use bpvm_object::offsets;
 use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::Translator;
 use super::words::each;
 use crate::abi::{Alertness, Exit, Status};
+use crate::backend::stubs::TRUSTED;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Path {
@@ -106,7 +108,8 @@ impl Translator<'_, '_> {
             }
         }
         let signal = self.load_machine(self.layout.signal);
-        let is_raised = self.load(signal, 0);
+        // Another thread writes it, so Cranelift must not make one load of two.
+        let is_raised = self.builder.ins().atomic_load(I64, TRUSTED, signal);
         self.rarely(is_raised, Self::call_profiler);
     }
 

@@ -109,7 +109,7 @@ pub fn thread(ir: &mut Ir) {
                 };
                 label = next;
             }
-            ir.nodes[position].op.edges()[edge].label = label;
+            ir.nodes[position].op.edges_mut()[edge].label = label;
         }
         if let Op::Jump { to: Edge { label, costs_fuel: false } } = ir.nodes[position].op
             && let Some(&Op::Return { src }) = first_at(ir, labels[label.index()])
