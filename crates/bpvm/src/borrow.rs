@@ -56,14 +56,17 @@ pub unsafe trait Loan {
 /// A list of [`Loan`]s, as nested pairs that end in `()`.
 ///
 /// # Safety
-/// `includes` is true for each loan that `take` makes.
+/// `includes` is true for each loan that `take` makes, and `HAS_PART` is if any of those is not state.
 pub unsafe trait Loans {
     type References<'a>;
+
+    /// Whether any of them is a part of the receiver.
+    const HAS_PART: bool;
 
     fn includes<L: Loan>() -> bool;
 
     /// # Safety
-    /// Nothing uses the machine during `'a`.
+    /// Nothing uses the machine during `'a`. If it has a part, the receiver's parts have been shaded.
     unsafe fn take<'a>(call: &mut Call<'_, '_>) -> Result<Self::References<'a>>;
 }
 
@@ -190,6 +193,10 @@ impl Lent {
 impl Call<'_, '_> {
     #[inline(always)]
     pub fn borrow<L: Loans>(&mut self) -> Result<L::References<'_>> {
+        // Doing this first, and once, lets all the parts share one look at the receiver's class.
+        if L::HAS_PART {
+            self.receiver()?.shade_native_parts();
+        }
         // SAFETY: the references borrow the call, which holds the only reference to the machine.
         unsafe { L::take(self) }
     }
@@ -216,9 +223,7 @@ unsafe impl<Class: IsA<T>, T: Native> Loan for Part<Class, T> {
 
     #[inline(always)]
     fn find(call: &mut Call<'_, '_>) -> Result<NonNull<T>> {
-        let object = call.receiver()?;
-        object.shade_native_parts();
-        part(object)
+        part(call.receiver()?)
     }
 }
 
@@ -236,6 +241,7 @@ unsafe impl<T: Any> Loan for State<T> {
 // SAFETY: it makes no loan.
 unsafe impl Loans for () {
     type References<'a> = ();
+    const HAS_PART: bool = false;
 
     #[inline(always)]
     fn includes<L: Loan>() -> bool {
@@ -251,6 +257,7 @@ unsafe impl Loans for () {
 // SAFETY: it makes the first loan and those of the rest.
 unsafe impl<First: Loan, Rest: Loans> Loans for (First, Rest) {
     type References<'a> = (&'a mut First::Target, Rest::References<'a>);
+    const HAS_PART: bool = !First::IS_STATE || Rest::HAS_PART;
 
     #[inline(always)]
     fn includes<L: Loan>() -> bool {

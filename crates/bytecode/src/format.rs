@@ -96,6 +96,10 @@ impl FormatSpec {
     }
 
     pub fn write_float(&self, out: &mut String, value: f64) {
+        // The usual format has only a precision, and needs no text in between.
+        if let Self { precision: Some(digits), width: 0, plus: false, notation: None, .. } = *self {
+            return write!(out, "{value:.*}", digits.into()).expect("a string takes any text");
+        }
         let digits = match (self.notation, self.precision.map(usize::from)) {
             (Some(Notation::Exponent), _) => self.with_exponent(value),
             (_, Some(digits)) => format!("{value:.digits$}"),

@@ -57,6 +57,12 @@ impl Heap {
         self.typing().fits(value, ty)
     }
 
+    /// [`Heap::fits`] for any object of a class.
+    #[inline(never)]
+    pub fn instances_fit(&self, class: ClassId, ty: TypeId) -> bool {
+        self.schema().is_subtype(TypeForm::Object(class), self.typing().form(ty))
+    }
+
     /// The value of a type that is zero, empty or `none` throughout.
     pub fn blank(&self, ty: TypeId) -> Result<Value<'_>, Fault> {
         Ok(match self.types[ty].kind {

@@ -286,12 +286,8 @@ impl Heap {
     fn work(&mut self, mut budget: usize, owner: &mut dyn WeakOwner) {
         while budget > 0 && self.is_marking() {
             let mut gray = self.collector.gray.take();
-            while budget > 0
-                && let Some((word, from)) = gray.pop()
-            {
-                // SAFETY: the gray stack holds references, and nothing is freed while marking.
-                budget = budget.saturating_sub(unsafe { self.scan(&mut gray, word, from, SLICE) });
-            }
+            // SAFETY: the gray stack holds references, and nothing is freed while marking.
+            budget = unsafe { self.scan_gray(&mut gray, budget, SLICE) };
             let has_marked_all = gray.is_empty();
             self.collector.gray.replace(gray);
             if has_marked_all && !self.collector.held_back.get_mut().is_empty() {

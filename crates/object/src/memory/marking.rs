@@ -5,8 +5,8 @@
 use std::ptr::NonNull;
 
 use super::cell::{
-    self, ArrayCell, BoxCell, CellKind, ClosureCell, FunctionCell, LongStringCell, MapCell, Slot, StarterCell, State,
-    StringCell, flag,
+    self, ArrayCell, BoxCell, CellKind, ClosureCell, FunctionCell, Header, LongStringCell, MapCell, Slot, StarterCell,
+    State, StringCell, flag,
 };
 use super::collector::EPOCH;
 use crate::{Array, Heap, Selector, WORD};
@@ -103,30 +103,56 @@ impl Heap {
         }
     }
 
+    /// Scans gray cells until there are none, or until that was worth `budget` bytes. It returns what is left of those.
+    ///
+    /// # Safety
+    /// The gray stack holds references.
+    pub(super) unsafe fn scan_gray(&self, gray: &mut Vec<(u64, usize)>, mut budget: usize, most: usize) -> usize {
+        // Neighbours often have one class. Keeping its layout at hand saves several reads that would wait for each other.
+        let (mut known_class, mut references, mut bytes) = (None, &[][..], 0);
+        let black = self.collector.black();
+        while budget > 0
+            && let Some((word, from)) = gray.pop()
+        {
+            // SAFETY: the caller's promise; the header says what the cell is, and its class where its references are.
+            let worth = unsafe {
+                let header = cell::header(word);
+                if header.color.get() != black && has_only_properties(header) {
+                    let slot = cell::cell::<Slot>(word);
+                    if known_class != Some(slot.class.get()) {
+                        let structure = &slot.class().structure;
+                        known_class = Some(slot.class.get());
+                        (references, bytes) = (&structure.references[..], size_of::<Slot>() + structure.size);
+                    }
+                    header.color.set(black);
+                    self.mark_block(gray, slot.data.get(), references);
+                    bytes
+                } else {
+                    self.scan(gray, word, from, most)
+                }
+            };
+            budget = budget.saturating_sub(worth);
+        }
+        budget
+    }
+
     /// Marks what a cell refers to, at most `most` elements of it, and returns the bytes that this was worth.
     ///
     /// # Safety
     /// `word` is a reference other than 0.
     #[inline(always)]
     pub(super) unsafe fn scan(&self, gray: &mut Vec<(u64, usize)>, word: u64, from: usize, most: usize) -> usize {
-        // SAFETY: the caller's promise; the header says what the cell is, and its class where its references are.
+        // SAFETY: the caller's promise; the header says what the cell is.
         unsafe {
             let header = cell::header(word);
             if header.color.replace(self.collector.black()) == self.collector.black() {
                 return WORD;
             }
-            // Most cells are short strings, or objects with only script properties, so those are handled here without a call.
+            // Many cells are short strings, so those are handled here without a call.
             if header.kind == CellKind::String && !cell::cell::<StringCell>(word).is_long() && !header.has_parked() {
                 return size_of::<Slot>();
             }
-            let has_more_than_properties = header.has(flag::OWNS | flag::PARKED | flag::WATCHED);
-            if header.kind != CellKind::Object || header.state.get() != State::Live || has_more_than_properties {
-                return self.scan_any(gray, word, from, most);
-            }
-            let slot = cell::cell::<Slot>(word);
-            let structure = &slot.class().structure;
-            self.mark_block(gray, slot.data.get(), &structure.references);
-            size_of::<Slot>() + structure.size
+            self.scan_any(gray, word, from, most)
         }
     }
 
@@ -211,4 +237,12 @@ impl Heap {
             }
         }
     }
+}
+
+/// Whether a cell is a living object whose references are all in script properties.
+#[inline(always)]
+fn has_only_properties(header: &Header) -> bool {
+    header.kind == CellKind::Object
+        && header.state.get() == State::Live
+        && !header.has(flag::OWNS | flag::PARKED | flag::WATCHED)
 }

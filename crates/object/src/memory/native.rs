@@ -82,6 +82,10 @@ impl NativeType {
         self.id == any::TypeId::of::<T>()
     }
 
+    pub(crate) fn rust_type(&self) -> any::TypeId {
+        self.id
+    }
+
     /// Builds each of these parts of a body, or if a `Default` panics, none.
     ///
     /// # Safety

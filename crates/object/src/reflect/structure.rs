@@ -6,6 +6,7 @@
 //!
 //! A struct never changes. A reload gives a class a new one, and the old one stays valid for reading old instances.
 
+use std::any;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, FoldRule, Layout, LayoutBuilder, Name, PropertyDef, Symbol, written_name};
@@ -46,6 +47,8 @@ pub struct Struct {
     pub(crate) align: usize,
     /// The Rust values in an instance and their offsets, ancestors' first.
     pub(crate) natives: Box<[(usize, NativeType)]>,
+    /// The types and offsets of the first few again. Every call of a native method looks for one, and these are a read nearer.
+    pub(crate) first_natives: [Option<(any::TypeId, usize)>; 4],
     /// The properties of the classes that those belong to.
     pub(crate) native_properties: Box<[Property]>,
     /// The places in those properties that the collector looks at.
@@ -278,6 +281,7 @@ impl Struct {
             extent,
             size: extent.finish().size,
             align: extent.finish().align,
+            first_natives: std::array::from_fn(|at| natives.get(at).map(|(offset, part)| (part.rust_type(), *offset))),
             natives: natives.into(),
             native_properties: native_properties.into(),
             native_traced: native_traced.into(),

@@ -15,7 +15,7 @@ use super::Handle;
 use super::array_buffer::End;
 use super::encoding::copy_value;
 use crate::memory::cell::{self, ArrayCell, flag};
-use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Typing, Value, WORD};
+use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, Str, TypeId, TypeInfo, Typing, Value, WORD};
 
 /// Up to this many elements are shaded one by one.
 const FEW_ELEMENTS: usize = 64;
@@ -95,7 +95,41 @@ impl<'h> Array<'h> {
         heap.typing().collect(ty, items)
     }
 
+    /// A `[string]` of these texts, with room for `capacity` at first.
+    #[inline(always)]
+    pub fn of_texts<'t>(
+        heap: &'h Heap,
+        ty: TypeId,
+        capacity: usize,
+        texts: impl Iterator<Item = &'t str>,
+    ) -> Result<Self, OutOfMemory> {
+        let array = Self::new(heap, ty, capacity)?;
+        assert_eq!(array.element_type(), TypeId::STRING);
+        for (position, text) in texts.enumerate() {
+            if position == array.cell().capacity.get() {
+                array.reserve_at(End::Back)?;
+            }
+            let word = Str::new(heap, text)?.word();
+            // SAFETY: there is room for one more string.
+            unsafe { array.cell().data.get().cast::<u64>().add(position).write(word) };
+            array.cell().len.set(position + 1);
+        }
+        Ok(array)
+    }
+
+    /// The elements of a `[string]`, or nothing for another array.
+    #[inline(always)]
+    pub fn strings(self) -> Option<impl Iterator<Item = Str<'h>>> {
+        let string_at = move |index: usize| {
+            // SAFETY: the index is in range, and the elements are strings.
+            (index < self.len())
+                .then(|| unsafe { Str::from_word(self.0.heap, self.cell().data.get().cast().add(index).read()) })
+        };
+        (self.element_type() == TypeId::STRING).then(|| (0..self.len()).map_while(string_at))
+    }
+
     /// `count` plain copies of a value.
+    #[inline]
     pub fn filled(heap: &'h Heap, ty: TypeId, value: &Value<'_>, count: usize) -> Result<Self, Fault> {
         let array = Self::new(heap, ty, count)?;
         let (words, size) = (heap.encode(array.element_type(), value)?, array.element().size);
@@ -235,41 +269,71 @@ impl<'h> Array<'h> {
         self.announce(Change::Insert(index))?;
         // SAFETY: there is room for one more on that side, and the index is at most the length.
         unsafe {
+            let at = |index: usize| self.cell().data.get().add(index * size);
             if moves_front {
                 self.shade_moving(0..index);
                 self.move_front(-1);
-                self.at(1).copy_to(self.at(0), index * size);
-            } else {
+                copy_elements(at(1), at(0), index * size);
+            } else if index < len {
                 self.shade_moving(index..len);
-                self.at(index).copy_to(self.at(index + 1), (len - index) * size);
+                at(index).copy_to(at(index + 1), (len - index) * size);
             }
-            copy_value(&words, self.at(index), size);
+            copy_value(&words, at(index), size);
         }
         self.cell().len.set(len + 1);
         Ok(())
     }
 
     /// Like [`Array::insert`], it takes constant time at either end.
-    #[inline]
+    #[inline(always)]
     pub fn remove(self, index: i64) -> Result<Value<'h>, Fault> {
-        self.check_writable()?;
-        let (len, size) = (self.len(), self.element().size);
-        let index = self.check_index(index, len)?;
-        self.announce(Change::Remove(index))?;
+        let index = self.announce_removal(index)?;
         // SAFETY: the index is in range.
         unsafe {
             let removed = self.0.heap.read(self.element_type(), self.at(index));
+            self.close_gap(index);
+            Ok(removed)
+        }
+    }
+
+    /// [`Array::remove`], where the element is not wanted.
+    #[inline]
+    pub fn discard(self, index: i64) -> Result<(), Fault> {
+        let index = self.announce_removal(index)?;
+        // SAFETY: the index is in range.
+        unsafe { self.close_gap(index) };
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn announce_removal(self, index: i64) -> Result<usize, Fault> {
+        self.check_writable()?;
+        let index = self.check_index(index, self.len())?;
+        self.announce(Change::Remove(index))?;
+        Ok(index)
+    }
+
+    /// Takes an element out, by moving those on whichever side has fewer.
+    ///
+    /// # Safety
+    /// The index is in range.
+    #[inline]
+    unsafe fn close_gap(self, index: usize) {
+        let (len, size, data) = (self.len(), self.element().size, self.cell().data.get());
+        // SAFETY: the caller's promise.
+        unsafe {
             if index < len / 2 {
                 self.shade_moving(0..index + 1);
-                self.at(0).copy_to(self.at(1), index * size);
+                if index > 0 {
+                    data.copy_to(data.add(size), index * size);
+                }
                 self.move_front(1);
             } else {
                 self.shade_moving(index..len);
-                self.at(index + 1).copy_to(self.at(index), (len - index - 1) * size);
+                copy_elements(data.add((index + 1) * size), data.add(index * size), (len - index - 1) * size);
             }
-            self.cell().len.set(len - 1);
-            Ok(removed)
         }
+        self.cell().len.set(len - 1);
     }
 
     #[inline]
@@ -363,8 +427,14 @@ impl<'h> Array<'h> {
             self.announce(Change::Swap(a, b))?;
             self.shade_moving(a..a + 1);
             self.shade_moving(b..b + 1);
-            // SAFETY: the two elements are in range and distinct.
-            unsafe { std::ptr::swap_nonoverlapping(self.at(a).as_ptr(), self.at(b).as_ptr(), self.element().size) };
+            let (data, size) = (self.cell().data.get().as_ptr(), self.element().size);
+            // SAFETY: the two elements are in range and distinct. One of a word is aligned.
+            unsafe {
+                match size {
+                    WORD => data.cast::<u64>().add(a).swap(data.cast::<u64>().add(b)),
+                    _ => std::ptr::swap_nonoverlapping(data.add(a * size), data.add(b * size), size),
+                }
+            }
         }
         Ok(())
     }
@@ -400,6 +470,7 @@ impl<'h> Array<'h> {
     }
 
     /// The position of the first element that equals a value.
+    #[inline]
     pub fn position(self, value: &Value<'h>, budget: &crate::Budget<'_>) -> Result<Option<usize>, Fault> {
         let equal_means_same_word =
             matches!(self.element().kind, Kind::Int | Kind::Enum | Kind::Object(_) | Kind::Interface(_));

@@ -30,6 +30,7 @@ impl Array<'_> {
     }
 
     /// Makes room for one element at an end.
+    #[inline]
     pub(super) fn reserve_at(self, end: End) -> Result<(), OutOfMemory> {
         let (len, front, capacity) = (self.len(), self.cell().front.get(), self.cell().capacity.get());
         let (room_here, room_there) = if end == End::Front { (front, capacity - len) } else { (capacity - len, front) };

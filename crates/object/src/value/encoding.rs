@@ -95,11 +95,18 @@ impl Heap {
             Value::Function(function) => own(&function.0).filter(|_| function.ty() == ty || ty == TypeId::ANY),
             Value::Object(object) if ty == TypeId::ANY => own(&object.0),
             Value::Object(object) => {
-                let Kind::Object(class) = self.types[ty].kind else { return None };
-                own(&object.0).filter(|_| object.class().id == class || class == ClassId::OBJECT)
+                let own_class = object.class().id;
+                let is_plain = matches!(self.types[ty].kind, Kind::Object(class) if class == own_class || class == ClassId::OBJECT);
+                own(&object.0).filter(|_| is_plain || self.instances_fit(own_class, ty))
             }
-            Value::None => matches!(self.types[ty].kind, Kind::Any | Kind::Object(_)).then_some(0),
-            Value::Variant(..) | Value::Struct(_) | Value::DataVariant(_) | Value::Class(_) => None,
+            &Value::Variant(own_type, index) => {
+                let info = &self.types[ty];
+                let fits =
+                    own_type == ty && info.kind == Kind::Enum && (index as usize) < info.enumeration().variants.len();
+                fits.then_some(index.into())
+            }
+            Value::None => matches!(self.types[ty].kind, Kind::Any | Kind::Object(_) | Kind::Interface(_)).then_some(0),
+            Value::Struct(_) | Value::DataVariant(_) | Value::Class(_) => None,
         }
     }
 

@@ -222,6 +222,7 @@ impl<'h> Map<'h> {
     #[inline(always)]
     pub unsafe fn insert_words(self, key: &[u64], value: &[u64]) -> Result<(), Fault> {
         if self.cell().header.has(flag::GUARDS_STORES) {
+            std::hint::cold_path();
             self.check_writable()?;
             // SAFETY: the caller's promise.
             unsafe { self.note_store(key) };

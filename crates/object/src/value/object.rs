@@ -13,8 +13,8 @@ use super::Handle;
 use crate::memory::allocator::SMALL;
 use crate::memory::cell::{self, Slot, State, flag};
 use crate::{
-    Array, Block, Class, ClassId, Container, Fault, Heap, Map, NativeType, OutOfMemory, PinSet, Struct, Typing, Value,
-    WORD,
+    Array, Block, Class, ClassId, Container, Fault, Heap, Map, NativeType, OutOfMemory, PinSet, Reference, Struct,
+    Typing, Value, WORD,
 };
 
 /// A reference to an object, which may be destroyed. Two are equal if they are the same object.
@@ -49,18 +49,27 @@ impl<'h> Object<'h> {
 
     pub(super) fn numbered(heap: &'h Heap, class: ClassId, pins: PinSet, serial: u64) -> Result<Self, Fault> {
         let class = heap.class(class);
-        let object = Self::blank(heap, class, pins, serial)?;
-        let (block, defaults) = (object.block()?, heap.defaults(class.id));
-        block.copy_all(&defaults);
+        let defaults = heap.defaults(class.id);
+        let object = if class.structure.natives.is_empty() && fits_behind_slot(&class.structure) {
+            // SAFETY: that was just tested, and the loop below gives it arrays and maps of its own.
+            unsafe { Self::copy_words(heap, class, pins, serial) }?
+        } else {
+            let object = Self::blank(heap, class, pins, serial)?;
+            object.block()?.copy_all(&defaults);
+            object
+        };
         for &(offset, ty) in &class.structure.containers {
             // SAFETY: the struct has a property of this type at this offset.
             unsafe {
-                let (default, own) = (heap.read(ty, defaults.data.add(offset)), block.data.add(offset));
+                let (default, own) = (defaults.data.add(offset), object.slot().data.get().add(offset));
+                let word = if heap.types[ty].is_reference() { default.cast().read() } else { 0 };
+                let reference = Reference::from_word(heap, word);
+                let container = reference.array().map(Container::Array).or(reference.map().map(Container::Map));
                 // Most start empty. The reference that is overwritten needs no barrier, as the default object keeps it.
-                match default.as_container().filter(|container| container.ty() == ty && container.holds_nothing()) {
+                match container.filter(|container| container.ty() == ty && container.holds_nothing()) {
                     Some(Container::Array(_)) => own.cast().write(Array::new(heap, ty, 0)?.word()),
                     Some(Container::Map(_)) => own.cast().write(Map::new(heap, ty)?.word()),
-                    None => heap.typing().write(ty, own, &heap.deep_copy(default)?)?,
+                    None => heap.typing().write(ty, own, &heap.deep_copy(heap.read(ty, default))?)?,
                 }
             }
         }
@@ -74,7 +83,20 @@ impl<'h> Object<'h> {
     #[inline(always)]
     pub unsafe fn new_plain(heap: &'h Heap, class: &Class, pins: PinSet) -> Result<Self, OutOfMemory> {
         self_check!(class.has_plain_instances());
-        let (size, serial) = (class.structure.size, heap.objects_created.get() + 1);
+        let serial = heap.objects_created.get() + 1;
+        // SAFETY: the caller's promise.
+        let object = unsafe { Self::copy_words(heap, class, pins, serial) }?;
+        heap.objects_created.set(serial);
+        Ok(object)
+    }
+
+    /// An object with the very words of the default object, so it shares that one's arrays and maps.
+    ///
+    /// # Safety
+    /// `class` is an installed class of this heap that has no native part, and whose instances fit behind their slot.
+    #[inline(always)]
+    unsafe fn copy_words(heap: &'h Heap, class: &Class, pins: PinSet, serial: u64) -> Result<Self, OutOfMemory> {
+        let size = class.structure.size;
         let word = heap.new_cell(size, 0, pins.0, |header, data| {
             // SAFETY: both bodies are `size` bytes of plain words.
             unsafe {
@@ -84,7 +106,6 @@ impl<'h> Object<'h> {
             }
             Slot { header, class: NonNull::from(class).into(), data: data.into(), serial }
         })?;
-        heap.objects_created.set(serial);
         Ok(Self(Handle { heap, word }))
     }
 
@@ -213,9 +234,13 @@ impl<'h> Object<'h> {
         if self.slot().header.state.get() == State::Released {
             return None;
         }
-        let (offset, _) = self.class().structure.natives.get(position).filter(|(_, part)| part.is::<T>())?;
+        let structure = &self.class().structure;
+        let offset = match structure.first_natives.get(position) {
+            Some(part) => part.filter(|(rust_type, _)| *rust_type == std::any::TypeId::of::<T>())?.1,
+            None => structure.natives.get(position).filter(|(_, part)| part.is::<T>())?.0,
+        };
         // SAFETY: the part is inside the body.
-        Some(unsafe { self.slot().data.get().add(*offset) }.cast())
+        Some(unsafe { self.slot().data.get().add(offset) }.cast())
     }
 
     /// A native part, for the host's code to save.

@@ -28,6 +28,7 @@ impl<'h> Str<'h> {
     pub fn new(heap: &'h Heap, text: &str) -> Result<Self, OutOfMemory> {
         let word = match text.len() {
             0 => 0,
+            1 if let known @ 1.. = heap.characters.0[usize::from(text.as_bytes()[0])].get() => known,
             len if len == 1 || len <= LONGEST_CHARACTER && !text.as_bytes()[0].is_ascii() => {
                 Self::tiny_cell(heap, text)?
             }

@@ -146,6 +146,20 @@ fn an_array_of_one_is_one_allocation_and_can_grow() {
 }
 
 #[test]
+fn a_small_array_outgrows_its_cell_after_its_front_has_moved() {
+    let mut heap = heap_of("");
+    let ty = array_of(&mut heap, Type::Int);
+    let before = crate::bytes_kept(&mut heap);
+    let array = ints(&heap, ty, &[1, 2, 3, 4]);
+    assert_eq!(heap.bytes_in_use() - before, size_of::<bpvm_object::raw::ArrayCell>() + 4 * 8);
+    array.discard(0).unwrap();
+    array.push(&Value::Int(5)).unwrap();
+    array.insert(0, &Value::Int(0)).unwrap();
+    assert_eq!(numbers(array), [0, 2, 3, 4, 5]);
+    assert_eq!(crate::bytes_kept(&mut heap), before);
+}
+
+#[test]
 fn what_is_parked_follows_a_swap_and_a_concatenation() {
     let mut heap = heap_of("");
     let ty = array_of(&mut heap, Type::Int);

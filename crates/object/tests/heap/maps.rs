@@ -58,6 +58,39 @@ fn string_keys_agree_with_a_list() {
     agrees_with_a_list(Type::String, |heap, number| heap.string(&number.to_string()).unwrap(), read);
 }
 
+/// Short ones are compared by the copy in their entry, and the others by their text.
+#[test]
+fn string_keys_of_many_lengths_agree_with_a_list() {
+    fn write(heap: &Heap, number: i64) -> Value<'_> {
+        heap.string(&"\0".repeat((number + 40) as usize)).unwrap()
+    }
+    agrees_with_a_list(Type::String, write, |value| text(value).len() as i64 - 40);
+}
+
+/// Only the first variants are found without hashing, and only in the first positions.
+#[test]
+fn variant_keys_are_found_wherever_their_entries_are() {
+    const VARIANTS: u32 = 1500;
+    let names = Vec::from_iter((0..VARIANTS).map(|index| format!("V{index}")));
+    let mut heap = heap_of(&format!("enum Many {{ {} }}", names.join(", ")));
+    let root = new_map(&mut heap, Type::Enum(Symbol::script("Many")), Type::Int);
+    let map = map_in(&heap, &root);
+    let key = |index| Value::Variant(map.entry_types().0, index);
+    let found = |map: Map<'_>, index| map.get(&key(index)).unwrap().map(int);
+    for index in (0..VARIANTS).rev() {
+        assert_eq!(found(map, index), None);
+        map.insert(&key(index), &Value::Int(index.into())).unwrap();
+    }
+    for removed in (1..VARIANTS).rev() {
+        assert_eq!(map.remove(&key(removed)), Ok(true));
+        assert_eq!([found(map, removed), found(map, removed - 1)], [None, Some(i64::from(removed) - 1)]);
+        assert_eq!(found(map, 0), Some(0));
+    }
+    let copy = map.copy().unwrap();
+    map.clear().unwrap();
+    assert_eq!([found(map, 0), found(copy, 0)], [None, Some(0)]);
+}
+
 #[test]
 fn an_entry_goes_when_its_key_is_destroyed() {
     let mut heap = heap_of(NODE);

@@ -31,11 +31,11 @@ use super::cpu::{Cpu, Pause, Step, pause_if, trap_if};
 use super::dispatch::*;
 use super::registers::{array, copy_words, dispatch, folded, read_vec3, update_row};
 use super::trap::Trap;
-use crate::Error;
 use crate::ir::{Access, Effect, Operand};
 use crate::library::rotations;
 use crate::link::{Gate, Linked};
 use crate::op::*;
+use crate::{Error, Machine};
 
 instructions! {
     |cpu|
@@ -580,10 +580,11 @@ instructions! {
 
     calling Safepoint {
         MapSet { map: In, key: Ins, src: Ins, top: Top } => {
-            let map = cpu.word(map);
-            cpu.safepoint(top).with_room(|machine| {
-                Ok(Map::from_word(&machine.heap, map).insert_words(cpu.words(key), cpu.words(src))?)
-            })?;
+            let (map, machine) = (cpu.word(map), cpu.safepoint(top));
+            machine.collect_if_due();
+            if Map::from_word(&machine.heap, map).insert_words(cpu.words(key), cpu.words(src)).is_err() {
+                insert_again(machine, map, cpu.words(key), cpu.words(src))?;
+            }
         };
         /// Calls Rust: a function of the host or of the library, or any other runtime call of the IR.
         Runtime { top: Top, routine: Address<Routine> } => {
@@ -616,6 +617,17 @@ super::registers::unsafe_fns! {
     fn is_instance(word: u64, class: &Class) -> bool {
         !raw::is_gone(word) && raw::cell::<Slot>(word).class().is_child_of(class)
     }
+}
+
+/// An insertion that has failed has changed nothing. This makes room for it, or else gives its error.
+///
+/// # Safety
+/// The words are a map, a key and a value for it, which a safepoint keeps alive.
+#[cold]
+#[inline(never)]
+unsafe fn insert_again(machine: &mut Machine, map: u64, key: &[u64], value: &[u64]) -> Result<(), Error> {
+    // SAFETY: the caller's promise.
+    machine.with_room(|machine| Ok(unsafe { Map::from_word(&machine.heap, map).insert_words(key, value) }?))
 }
 
 /// Whether two ints are in one of these [orders](order), whose bits go from less to greater.

@@ -1,16 +1,16 @@
 //! Arrays and maps.
 
 use bpvm_bytecode::builtin::{ArrayFn, MapFn};
-use bpvm_object::{Fault, Kind, Str, TypeId, Value};
+use bpvm_object::{Fault, Kind, ShortText, Str, TooLong, TypeId, Value};
 
 use super::retaining::remove_rejected;
 use super::sorting::{rearrange, sorted_positions};
 use super::{
-    Implementation, Operands, array, int, intrinsic, map, new_array, nothing, query, simple, text, with_machine,
+    Implementation, Operands, array, int, intrinsic, map, new_array, nothing, query, simple, string, text, with_machine,
 };
 use crate::ir::{Builder, Memory, Op};
 use crate::runtime::SCRATCH_BYTES;
-use crate::{Call, Done, Error};
+use crate::{Args, Call, Done, Error};
 
 pub fn array_method(function: ArrayFn) -> Implementation {
     use ArrayFn::*;
@@ -33,12 +33,15 @@ pub fn array_method(function: ArrayFn) -> Implementation {
             }
         }),
         ArrayInsert => simple(|args| nothing(array(args, 0).insert(int(args, 1), &args.get(2)))),
-        ArrayRemoveAt => simple(|args| Ok(array(args, 0).remove(int(args, 1))?)),
+        ArrayRemoveAt => with_machine(|call| match call.args().result_type() {
+            Some(_) => call.finish(|args| Ok(array(args, 0).remove(int(args, 1))?)),
+            None => call.finish(|args| nothing(array(args, 0).discard(int(args, 1)))),
+        }),
         ArrayRemove => simple(|args| {
             let own = array(args, 0);
             own.check_writable()?;
             let removed =
-                own.position(&args.get(1), &args.budget())?.map(|index| own.remove(index as i64)).transpose()?;
+                own.position(&args.get(1), &args.budget())?.map(|index| own.discard(index as i64)).transpose()?;
             Ok(Value::Bool(removed.is_some()))
         }),
         ArrayClear => simple(|args| nothing(array(args, 0).clear())),
@@ -111,16 +114,33 @@ fn element_and_stride(Operands { arguments, type_info, .. }: Operands<'_>) -> (T
     (element, type_info(element).size as u32)
 }
 
-fn join(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+fn join(call: Call<'_>) -> Result<Done<'_>, Error> {
+    call.try_finish_string(|args| ShortText::build(args.heap(), |text| join_short(args, text))).or_else(join_any)
+}
+
+fn join_short(args: Args<'_>, text: &mut ShortText) -> Result<(), TooLong> {
+    let separator = string(args, 1);
+    for (position, item) in array(args, 0).strings().ok_or(TooLong)?.enumerate() {
+        if position > 0 {
+            text.push(separator)?;
+        }
+        text.push(item)?;
+    }
+    Ok(())
+}
+
+fn join_any(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     let mut out = std::mem::take(&mut call.machine().scratch);
     out.clear();
     let args = call.args();
     let (own, separator) = (array(args, 0), text(args, 1));
-    for (position, item) in own.iter().enumerate() {
+    for position in 0..own.len() {
         if position > 0 {
             out.push_str(separator);
         }
-        item.print(args.heap(), &mut out)?;
+        if let Some(item) = own.get(position) {
+            item.print(args.heap(), &mut out)?;
+        }
     }
     call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| Str::new(args.heap(), out))
 }

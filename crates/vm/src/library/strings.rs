@@ -4,7 +4,7 @@ use bpvm_bytecode::builtin::StringFn;
 use bpvm_object::{Array, Fault, Str, Value};
 
 use super::searching::{pieces, search};
-use super::{Implementation, array_of, int, new_array, query, simple, string, text, with_machine};
+use super::{Implementation, float, int, new_array, query, simple, string, text, with_machine};
 use crate::ir::Op;
 use crate::runtime::SCRATCH_BYTES;
 use crate::{Args, Call, Done, Error};
@@ -38,7 +38,9 @@ pub fn string_method(function: StringFn) -> Implementation {
         }),
         StringSplit => simple(|args| match text(args, 1) {
             "" => characters(args),
-            separator => split(args, text(args, 0), separator),
+            separator => {
+                new_array(args, |ty| Array::of_texts(args.heap(), ty, FEW_PIECES, pieces(text(args, 0), separator)))
+            }
         }),
         StringChars => simple(characters),
         StringTrim => simple(|args| {
@@ -68,9 +70,9 @@ pub fn string_method(function: StringFn) -> Implementation {
             Ok(args.heap().string(&out)?)
         }),
         StringParseInt => simple(|args| Ok(parse_int(text(args, 0)).map_or(Value::None, Value::Int))),
-        StringToInt => simple(|args| Ok(parse_int(text(args, 0)).map_or_else(|| args.get(1), Value::Int))),
+        StringToInt => simple(|args| Ok(Value::Int(parse_int(text(args, 0)).unwrap_or(int(args, 1))))),
         StringParseFloat => simple(|args| Ok(parse_float(text(args, 0)).map_or(Value::None, Value::Float))),
-        StringToFloat => simple(|args| Ok(parse_float(text(args, 0)).map_or_else(|| args.get(1), Value::Float))),
+        StringToFloat => simple(|args| Ok(Value::Float(parse_float(text(args, 0)).unwrap_or(float(args, 1))))),
     }
 }
 
@@ -84,17 +86,6 @@ fn byte_at(own: Str<'_>, index: i64) -> Result<usize, Fault> {
 fn find(args: Args<'_>, start: usize) -> Value<'_> {
     let (own, wanted) = (string(args, 0), text(args, 1));
     Value::Int(search(&own[start..], wanted).map_or(-1, |byte| own.chars_before(start + byte) as i64))
-}
-
-/// The separator is not empty.
-fn split<'h>(args: Args<'h>, own: &str, separator: &str) -> Result<Value<'h>, Error> {
-    new_array(args, |ty| -> Result<_, Fault> {
-        let strings = Array::new(args.heap(), ty, FEW_PIECES)?;
-        for piece in pieces(own, separator) {
-            strings.push(&args.heap().string(piece)?)?;
-        }
-        Ok(strings)
-    })
 }
 
 fn replace(mut call: Call<'_>) -> Result<Done<'_>, Error> {
@@ -140,5 +131,7 @@ fn change_case<Changed: Iterator<Item = char>>(
 }
 
 fn characters(args: Args<'_>) -> Result<Value<'_>, Error> {
-    array_of(args, text(args, 0).chars().map(|character| Ok(args.heap().string(character.encode_utf8(&mut [0; 4]))?)))
+    let own = string(args, 0);
+    let characters = own.char_indices().map(|(byte, character)| &own[byte..byte + character.len_utf8()]);
+    new_array(args, |ty| Array::of_texts(args.heap(), ty, own.char_count(), characters))
 }

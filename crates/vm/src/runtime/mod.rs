@@ -49,10 +49,18 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         // Writing a value to a result of type `any` makes the box.
         RuntimeCall::ToAny => on_values(|args| Ok(args.get(0))),
         RuntimeCall::IsType(ty) => on_values(move |args| {
+            if let Some(object) = args.reference(0).object() {
+                return Ok(Value::Bool(is_instance(args, object, ty)));
+            }
             let value = args.get(0);
             Ok(Value::Bool(!value.is_none() && args.heap().fits(&value, ty)))
         }),
-        RuntimeCall::Cast { ty, or_none } => on_values(move |args| cast(args, ty, or_none)),
+        RuntimeCall::Cast { ty, or_none } => Arc::new(move |call| match call.args().reference(0).object() {
+            // Objects have arms of their own, so that their result does not go through memory as a value of any kind.
+            Some(own) if is_instance(call.args(), own, ty) => call.finish(|args| Ok(Value::Object(object(args, 0)))),
+            Some(_) if or_none => call.finish(|_| Ok(Value::None)),
+            _ => call.finish(|args| cast(args, ty, or_none)),
+        }),
 
         RuntimeCall::NewArray { ty, capacity } => {
             let capacity = if capacity == 0 { first_capacity(machine, ty) } else { capacity as usize };
@@ -168,6 +176,11 @@ fn fail_assertion(args: Args<'_>) -> Result<Value<'_>, Error> {
         "" => Error::script("assertion failed"),
         message => Error::script(format_args!("assertion failed: {message}")),
     })
+}
+
+#[inline]
+fn is_instance(args: Args<'_>, object: Object<'_>, ty: TypeId) -> bool {
+    !object.is_destroyed() && args.heap().instances_fit(object.class().id, ty)
 }
 
 #[inline]
