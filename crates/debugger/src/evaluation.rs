@@ -67,16 +67,12 @@ impl Evaluator {
             Some(Call::Stalled(..)) | None => (Scope::default(), None),
         };
         let key = Key { text: text.into(), place, has_self: scope.receiver.is_some(), expected: expected.cloned() };
-        if !self.compiled.contains_key(&key) {
+        let compiled = self.compiled.get(&key).cloned().unwrap_or_else(|| {
             let compiled = self.compile(machine, &scope, text, expected);
-            return self
-                .compiled
-                .entry(key)
-                .or_insert(compiled)
-                .clone()
-                .and_then(|function| run(machine, function, &scope));
-        }
-        run(machine, self.compiled[&key].clone()?, &scope)
+            self.compiled.insert(key, compiled.clone());
+            compiled
+        });
+        run(machine, compiled?, &scope)
     }
 
     pub fn test(&mut self, machine: &mut Machine, call: Option<&Call>, condition: &str) -> Result<bool> {

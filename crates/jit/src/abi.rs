@@ -12,8 +12,9 @@
 pub const ARGUMENT_WORDS: u32 = 4;
 pub const RESULT_WORDS: u32 = 4;
 
-/// The most words in the frame of a compiled function, with the arguments of its callees.
-pub const MOST_FRAME_WORDS: u32 = 1024;
+/// The most words in the frame of a compiled function, with the arguments of its callees. Such a frame can be larger than that of
+/// fused code, but at the default limit on depth, frames of this size cannot fill the VM's stack.
+pub const MOST_FRAME_WORDS: u32 = 512;
 
 /// The words of a frame's header.
 pub mod header {

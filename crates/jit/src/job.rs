@@ -8,7 +8,7 @@ use bpvm_ir::{Dataflow, Ir, Node, Word, label_positions};
 
 use crate::abi::{Alertness, Layout};
 
-/// The most instructions and operand words, together, in a function that is compiled. It takes about a fifth of a second.
+/// The most instructions and operand words, together, in a function that is compiled. That can take some tenths of a second.
 const MOST_WEIGHT: usize = 40_000;
 
 /// A function's IR, and where the interpreter keeps its words.

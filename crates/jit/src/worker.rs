@@ -10,6 +10,9 @@ use bpvm_object::catch_panic;
 use crate::backend::Compiler;
 use crate::{Code, Job, Refusal};
 
+/// After a function with more instructions than this, the compiler is dropped, since its buffers have grown to megabytes.
+const LARGE: usize = 1_000;
+
 type Outcome = OnceLock<Result<Code, Refusal>>;
 
 /// Dropping it waits for the jobs that are still wanted, so their [`Pending`]s should be dropped first.
@@ -66,7 +69,7 @@ fn work(jobs: &Receiver<(Job, Weak<Outcome>)>) {
         let compile = || {
             let mut compiler = kept.take().map_or_else(Compiler::new, Ok)?;
             let code = compiler.compile(&job)?;
-            kept = Some(compiler);
+            kept = (job.source.nodes.len() <= LARGE).then_some(compiler);
             Ok(code)
         };
         let compiled = catch_panic(compile).unwrap_or_else(|message| Err(Refusal::Fault(message)));

@@ -237,3 +237,21 @@ fn a_profile_can_begin_and_end_under_running_machine_code() {
                   }";
     run(&mut load(builder, source), "main");
 }
+
+#[test]
+fn large_frames_fill_the_stack_at_the_same_depth() {
+    let fields = String::from_iter((0..300).map(|field| format!("var f{field}: int; ")));
+    let source = format!(
+        "struct Big {{ {fields} }}
+         var depth = 0;
+         fn changed(big: Big) -> Big {{ var copy = big; copy.f1 += 1; return copy; }}
+         fn dive(big: Big) -> Big {{ depth += 1; let first = changed(big); return changed(dive(changed(first))); }}
+         fn begin() {{ dive(Big()); }}"
+    );
+    let [interpreted, compiled] = [Jit::Off, Jit::Always].map(|jit| {
+        let mut vm = load(Vm::builder().jit(jit).call_depth_limit(30_000), &source);
+        fails(vm.call_function::<()>("begin", ()), ErrorKind::Depth, "the stack is full");
+        vm.global::<i64>("depth").unwrap()
+    });
+    assert_eq!(compiled, interpreted);
+}

@@ -20,6 +20,7 @@ mod tiers;
 
 use assumption::Assumption;
 use bpvm_bytecode::{Callee, Function, Instr, Origin, Place, PlaceBase, Reg, Type};
+use bpvm_jit::Source;
 use bpvm_object::{ClassId, FunctionId, Property, Selector};
 pub use cache::CodeCache;
 use cache::{Form, Referrer, Version};
@@ -42,12 +43,20 @@ const LINKING_ALLOWANCE: usize = 1 << 20;
 /// How deep inlined calls may nest.
 pub const INLINED_LEVELS: usize = 16;
 
+/// What a function is linked for.
+#[derive(Clone, Copy, PartialEq)]
+enum BackEnd {
+    Interpreter,
+    /// It is interpreted too, until it is hot.
+    MachineCode,
+}
+
 impl Machine {
     /// Lists the executable instructions of a function, for those who work on the linker. For an `async fn` they are
     /// those that continue a waiting call.
     pub fn linked_listing(&mut self, function: FunctionId) -> Result<String, Error> {
         let (ir, version) = self.ir_to_list(function)?;
-        Ok(interpreter::generate(ir, version, false, self).to_string())
+        Ok(interpreter::generate(ir, version, BackEnd::Interpreter, self).to_string())
     }
 
     /// Lists the IR that those instructions are selected from.
@@ -58,7 +67,7 @@ impl Machine {
     fn ir_to_list(&mut self, function: FunctionId) -> Result<(Ir, Version), Error> {
         let form = if self.heap.schema().function(function).is_async { Form::Resumed } else { Form::Called(None) };
         let version = Version { function, form };
-        let (ir, _, assumptions) = self.build_ir(version)?;
+        let (ir, assumptions) = self.build_ir(version, BackEnd::Interpreter)?;
         self.code.release(&assumptions);
         Ok((ir, version))
     }
@@ -178,29 +187,48 @@ impl Machine {
     }
 
     fn link(&mut self, version: Version) -> Result<Entry, Error> {
-        let (ir, may_compile, assumptions) = self.build_ir(version)?;
-        let linked = interpreter::generate(ir, version, may_compile, self);
+        // Machine code that fails does not write its locals out, so it cannot keep them.
+        let may_compile = self.makes_machine_code() && !self.keeps_locals(version.function);
+        let compilable = if may_compile { self.link_to_compile(version)? } else { None };
+        let (linked, assumptions) = match compilable {
+            Some(made) => made,
+            None => {
+                let (ir, assumptions) = self.build_ir(version, BackEnd::Interpreter)?;
+                (interpreter::generate(ir, version, BackEnd::Interpreter, self), assumptions)
+            }
+        };
         self.add_polls(&linked);
         Ok(self.code.insert(linked, assumptions))
     }
 
-    /// It also says whether the function may get machine code.
-    fn build_ir(&mut self, version: Version) -> Result<(Ir, bool, Vec<Assumption>), Error> {
+    /// It gives none if the function turns out too large for machine code.
+    fn link_to_compile(&mut self, version: Version) -> Result<Option<(Linked, Vec<Assumption>)>, Error> {
+        let (mut ir, assumptions) = self.build_ir(version, BackEnd::MachineCode)?;
+        if Source::is_small_enough(&mut ir) {
+            let linked = interpreter::generate(ir, version, BackEnd::MachineCode, self);
+            if linked.compilable.is_some() {
+                return Ok(Some((linked, assumptions)));
+            }
+        }
+        self.code.release(&assumptions);
+        Ok(None)
+    }
+
+    fn build_ir(&mut self, version: Version, back_end: BackEnd) -> Result<(Ir, Vec<Assumption>), Error> {
         let limit = self.heap.limit();
         self.heap.set_limit(limit.saturating_mul(2).saturating_add(LINKING_ALLOWANCE));
-        let (lowered, assumptions) = lower::lower(ProgramView::new(self), version);
+        let (lowered, assumptions) = lower::lower(ProgramView::new(self), version, back_end);
         self.heap.set_limit(limit);
         let mut ir = lowered.inspect_err(|_| self.code.release(&assumptions))?;
         ir.verify(&self.heap);
-        let may_compile = self.may_compile(&mut ir);
         if self.config.cache && ir.pinned.is_none() {
-            optimize::optimize(&mut ir, |ir| match may_compile {
-                true => vec![false; ir.nodes.len()],
-                false => interpreter::find_fused(ir, &self.heap),
+            optimize::optimize(&mut ir, |ir| match back_end {
+                BackEnd::Interpreter => interpreter::find_fused(ir, &self.heap),
+                BackEnd::MachineCode => vec![false; ir.nodes.len()],
             });
             ir.verify(&self.heap);
         }
-        Ok((ir, may_compile, assumptions))
+        Ok((ir, assumptions))
     }
 
     /// Whether a method does anything that depends on which descendant `self` is.

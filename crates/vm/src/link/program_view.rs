@@ -64,11 +64,6 @@ impl<'m> ProgramView<'m> {
         self.machine.meter.fuel().is_some()
     }
 
-    /// It only decides what is inlined. The code is right whichever way that goes.
-    pub fn makes_machine_code(&self) -> bool {
-        self.machine.makes_machine_code()
-    }
-
     /// A selector stands for its name for the life of the heap.
     pub fn selector(&mut self, name: &str) -> Selector {
         self.machine.heap.selector(name)

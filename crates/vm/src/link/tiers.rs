@@ -17,7 +17,6 @@ use bpvm_jit::{Job, Pending, Place, Refusal, Source, Start, Step, Worker};
 use super::{Linked, Polling};
 use crate::Machine;
 use crate::exec::{helper_for, layout};
-use crate::ir::Ir;
 use crate::op::{Address, Instruction, Op};
 use crate::profiler::Activity;
 
@@ -27,10 +26,9 @@ const HOT: u32 = 1_000;
 const BETWEEN_LOOKS: u32 = 64;
 
 /// Which functions are compiled to machine code. Nothing but speed shows the difference.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Jit {
     /// None: the interpreter runs everything.
-    #[default]
     Off,
     /// Those that are hot. They are compiled on another thread, and interpreted until that is done.
     On,
@@ -56,8 +54,7 @@ pub(crate) struct Tiers {
 
 /// What a linked function keeps in order to be compiled.
 pub(super) struct Compilable {
-    /// There is none if its frame has turned out too large.
-    pub source: Option<Arc<Source>>,
+    pub source: Arc<Source>,
     /// For each instruction, the position in the IR that it is from.
     pub origins: Box<[u32]>,
     /// The first is at the function's start. Instructions point at them.
@@ -120,9 +117,9 @@ impl Tiers {
         match gate.code.borrow().as_ref().and_then(Pending::outcome) {
             None => return,
             Some(Ok(code)) => {
-                let opened = match (gate.start, &compilable.source) {
-                    (Start::Loop(head), Some(source)) => compilable.gates_in(source.loops_round(head)),
-                    _ => {
+                let opened = match gate.start {
+                    Start::Loop(head) => compilable.gates_in(compilable.source.loops_round(head)),
+                    Start::Call => {
                         linked.fill_in_header(code.entries());
                         &compilable.gates[..1]
                     }
@@ -165,11 +162,6 @@ impl Machine {
             Jit::Always => true,
         };
         is_wanted && !self.tiers.is_refused && bpvm_jit::is_available()
-    }
-
-    /// Whether a function should be linked with gates. Machine code that fails does not write its locals out, so it cannot keep them.
-    pub(super) fn may_compile(&self, ir: &mut Ir) -> bool {
-        self.makes_machine_code() && ir.pinned.is_none() && Source::is_small_enough(ir)
     }
 
     /// The countdown that a gate begins with.
@@ -231,15 +223,12 @@ impl Machine {
             return;
         }
         self.tiers.start_worker();
-        let (Some(source), Some(worker)) = (&compilable.source, &self.tiers.worker) else {
+        // A gate that has asked before, and is still shut, has been refused.
+        let Some(worker) = self.tiers.worker.as_ref().filter(|_| gate.code.borrow().is_none()) else {
             return gate.countdown.set(u32::MAX);
         };
-        if gate.code.borrow().is_some() {
-            // It has been refused.
-            return gate.countdown.set(u32::MAX);
-        }
-        let places = self.places(linked, compilable, source);
-        let (source, is_profiled) = (source.clone(), self.is_profiling());
+        let places = self.places(linked, compilable);
+        let (source, is_profiled) = (compilable.source.clone(), self.is_profiling());
         gate.code.replace(Some(worker.submit(Job {
             source,
             start: gate.start,
@@ -260,9 +249,9 @@ impl Machine {
         }
     }
 
-    fn places(&self, linked: &Linked, compilable: &Compilable, source: &Source) -> Vec<Place> {
+    fn places(&self, linked: &Linked, compilable: &Compilable) -> Vec<Place> {
         let polls = self.is_profiling().then(|| linked.lowest_levels(self.heap.schema()));
-        let mut places = vec![Place::default(); source.nodes.len() + 1];
+        let mut places = vec![Place::default(); compilable.source.nodes.len() + 1];
         // The first instruction is the header, and the last is never reached.
         let last = linked.ops.len() - 1;
         for position in 1..last {

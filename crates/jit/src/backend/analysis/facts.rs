@@ -64,7 +64,7 @@ pub fn at_labels(nodes: &mut [Node], constants: &[Option<u64>], labels: &[usize]
                     let should_widen = |word: u32| is_written_in(word, &body) && counter_of(&node.op) != Some(word);
                     has_changed |= merge(&mut known[edge.label.index()], arriving, should_widen) && target < position;
                 }
-                facts.step(&mut node.op);
+                facts.go_past(&mut node.op);
                 is_reached = node.op.falls_through();
             }
         }
@@ -126,7 +126,7 @@ impl<'a> Facts<'a> {
     }
 
     /// Goes past an instruction, to the one after it.
-    pub fn step(&mut self, op: &mut Op) {
+    pub fn go_past(&mut self, op: &mut Op) {
         if let Op::Branch { condition, when, .. } = *op {
             self.assume(condition, !when);
         }

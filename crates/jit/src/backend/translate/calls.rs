@@ -35,7 +35,7 @@ enum Callee {
 
 impl Translator<'_, '_> {
     pub(super) fn call(&mut self, dst: Outs, arguments: &[Ins]) {
-        let call = self.begin(dst);
+        let call = self.prepare_call(dst);
         let callee = if self.own_place().calls_itself && self.job.start == Start::Call {
             Callee::Own
         } else {
@@ -43,22 +43,22 @@ impl Translator<'_, '_> {
             let entry = self.load(instruction, self.layout.callee_of_call);
             self.code_at(entry, &call)
         };
-        self.make(&call, callee, None, arguments);
-        self.end(call);
+        self.make_call(&call, callee, None, arguments);
+        self.finish_call(call);
     }
 
     pub(super) fn call_method(&mut self, dst: Outs, receiver: Receiver, selector: Selector, arguments: &[Ins]) {
-        let (object, call) = (self.object(receiver), self.begin(dst));
+        let (object, call) = (self.object(receiver), self.prepare_call(dst));
         let selector = self.constant(selector.0.into());
         let entry = self.method_entry(object, selector, &call);
         let callee = self.code_at(entry, &call);
-        self.make(&call, callee, Some(object), arguments);
-        self.end(call);
+        self.make_call(&call, callee, Some(object), arguments);
+        self.finish_call(call);
     }
 
     /// Each way in which the call can fail is left to the interpreter, since an `emit` goes on after that.
     pub(super) fn call_value(&mut self, dst: Outs, function: In, arguments: &[Ins]) {
-        let (function, call) = (self.int(function), self.begin(dst));
+        let (function, call) = (self.int(function), self.prepare_call(dst));
         let [closure, named, with_first, done] = [(); 4].map(|()| self.block());
         let [entry, first] = [(); 2].map(|()| self.builder.declare_var(I64));
         self.branch_unless(function, call.not_compiled);
@@ -83,7 +83,7 @@ impl Translator<'_, '_> {
         self.enter(with_first);
         let (entry, first) = (self.builder.use_var(entry), self.builder.use_var(first));
         let callee = self.code_at(entry, &call);
-        self.make(&call, callee, Some(first), arguments);
+        self.make_call(&call, callee, Some(first), arguments);
         self.jump(done);
 
         // The table has two entries for each name: the script's function, and then the host's.
@@ -94,14 +94,14 @@ impl Translator<'_, '_> {
         let key = self.builder.ins().select(is_hosts, hosts, scripts);
         let entry = self.entry_in(machine, self.layout.named_functions, key, &call);
         let callee = self.code_at(entry, &call);
-        self.make(&call, callee, None, arguments);
+        self.make_call(&call, callee, None, arguments);
         self.jump(done);
 
         self.enter(done);
-        self.end(call);
+        self.finish_call(call);
     }
 
-    pub(super) fn leave(&mut self, src: Ins) {
+    pub(super) fn return_words(&mut self, src: Ins) {
         let mut results = vec![self.builder.use_var(self.fuel)];
         if src.1 <= RESULT_WORDS {
             results.extend(each(src.0, src.1).map(|word| self.int(In(word))));
@@ -112,7 +112,7 @@ impl Translator<'_, '_> {
         self.builder.ins().return_(&results);
     }
 
-    fn begin(&mut self, dst: Outs) -> Call {
+    fn prepare_call(&mut self, dst: Outs) -> Call {
         self.bodies.clear();
         Call { dst, not_compiled: self.cold_block(), stopped: self.cold_block() }
     }
@@ -140,7 +140,7 @@ impl Translator<'_, '_> {
     }
 
     /// Pays for a call, and makes it. `first` is the word that comes before the arguments, if there is one.
-    fn make(&mut self, call: &Call, callee: Callee, first: Option<Value>, arguments: &[Ins]) {
+    fn make_call(&mut self, call: &Call, callee: Callee, first: Option<Value>, arguments: &[Ins]) {
         self.burn(|this| {
             // The interpreter is going to pay for the call again.
             let fuel = this.builder.use_var(this.fuel);
@@ -193,7 +193,7 @@ impl Translator<'_, '_> {
     }
 
     /// Writes the two ways out. Both leave the frame as the interpreter would have it during the call.
-    fn end(&mut self, Call { dst, not_compiled, stopped }: Call) {
+    fn finish_call(&mut self, Call { dst, not_compiled, stopped }: Call) {
         let next = self.block();
         self.jump(next);
 

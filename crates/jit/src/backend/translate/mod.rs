@@ -1,4 +1,4 @@
-//! From the linker's IR to Cranelift's, one instruction at a time. Each word is one of Cranelift's variables.
+//! From the linker's IR to Cranelift's, one instruction at a time. Each word is in one of Cranelift's variables.
 //!
 //! An instruction has a fast path, which is written here in line. Any of its checks may lead to a [failure](exits), or to its *slow
 //! path*, where the interpreter does the whole instruction as a [step](steps). So nothing may be changed before the last such check.
@@ -43,8 +43,9 @@ struct Translator<'a, 'f> {
     is_open: bool,
     frame: Value,
     fuel: Variable,
-    /// For each word and each label, once it has been used.
-    variables: Vec<Option<Variable>>,
+    /// For each register, its variable for ints and that for floats, once they have been used.
+    variables: Vec<[Option<Variable>; 2]>,
+    /// For each label, once it has been used.
     labels: Vec<Option<Block>>,
     slow_path: Option<Block>,
     /// The words whose object's body has been loaded since the last label or call, and its address. An instruction loads a body
@@ -77,7 +78,7 @@ pub fn translate(builder: &mut FunctionBuilder<'_>, job: &Job, analysis: &Analys
         is_open: true,
         frame: params[0],
         fuel,
-        variables: vec![None; job.source.words.len()],
+        variables: vec![[None; 2]; job.source.top as usize],
         labels: vec![None; job.source.labels as usize],
         slow_path: None,
         bodies: Vec::new(),
@@ -88,15 +89,15 @@ pub fn translate(builder: &mut FunctionBuilder<'_>, job: &Job, analysis: &Analys
         builder,
     };
     match job.start {
-        Start::Call => translator.begin_call(&params[2..]),
-        Start::Loop(_) => translator.begin_loop(params[2]),
+        Start::Call => translator.start_at_call(&params[2..]),
+        Start::Loop(_) => translator.start_at_loop(params[2]),
     }
     translator.region();
     translator.finish_exits();
 }
 
 impl<'a> Translator<'a, '_> {
-    fn begin_call(&mut self, passed: &[Value]) {
+    fn start_at_call(&mut self, passed: &[Value]) {
         let passed = (Ir::FIRST_ARGUMENT..).zip(passed.iter().copied());
         self.leave_if_near_a_limit(|this| {
             for (word, bits) in passed.clone() {
@@ -115,7 +116,7 @@ impl<'a> Translator<'a, '_> {
     }
 
     /// `wanted` is the position of the label at which the call is.
-    fn begin_loop(&mut self, wanted: Value) {
+    fn start_at_loop(&mut self, wanted: Value) {
         // These are the labels that have gates.
         let edges = self.source.nodes.iter().flat_map(|node| node.op.edges());
         let heads = edges.filter(|edge| edge.costs_fuel).map(|edge| self.analysis.label_positions[edge.label.index()]);
@@ -166,7 +167,7 @@ impl<'a> Translator<'a, '_> {
             let count = self.instructions();
             for node in &self.source.nodes[position..position + count] {
                 if !matches!(node.op, Op::Label { .. }) {
-                    self.facts.step(&mut node.op.clone());
+                    self.facts.go_past(&mut node.op.clone());
                 }
             }
             position += count;
@@ -268,7 +269,7 @@ impl<'a> Translator<'a, '_> {
             }
             Op::CallValue { dst, function, ref arguments, .. } => self.call_value(dst, function, arguments),
             Op::Burn {} => self.burn(|this| this.exit_at(this.position + 1)),
-            Op::Return { src } => self.leave(src),
+            Op::Return { src } => self.return_words(src),
             Op::Unreachable {} => self.exit_at(self.position),
 
             Op::Jump { to } => self.take(to),

@@ -156,8 +156,11 @@ impl Translator<'_, '_> {
         if has_it { value } else { self.builder.ins().bitcast(ty, MemFlagsData::new(), value) }
     }
 
+    /// Words that share a register share a variable too. Cranelift's memory grows with the variables times the blocks, and a long function
+    /// has thousands of words but few registers.
     fn variable(&mut self, word: u32) -> Variable {
         let ty = self.type_of(word);
-        *self.variables[word as usize].get_or_insert_with(|| self.builder.declare_var(ty))
+        let of_register = &mut self.variables[self.source.registers[word as usize] as usize];
+        *of_register[usize::from(ty == F64)].get_or_insert_with(|| self.builder.declare_var(ty))
     }
 }

@@ -21,6 +21,7 @@ use crate::link::tiers::{Compilable, Gate};
 use crate::op::{Address, HEADER, Instruction, Op, Routine, Top, TypedRegister};
 use crate::{Machine, runtime};
 
+/// Code with gates must not be run unless it has turned out [compilable](Linked::compilable).
 pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Linked {
     resolve_labels(&mut code);
     let Allocation { registers, top, mut references } = allocate(&mut code, &ir);
@@ -105,12 +106,11 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         _held: (routines, ir.roots),
     };
     check(&linked, &code.words, Ir::FIRST_ARGUMENT, &before, &after);
-    if !gates.is_empty() {
+    if !gates.is_empty() && frame_words <= MOST_FRAME_WORDS {
         let Ir { function, nodes: ir_nodes, words, argument_words, labels, .. } = ir;
         let source = Source { function, nodes: ir_nodes, words, argument_words, labels, registers, top };
-        let source = (frame_words <= MOST_FRAME_WORDS).then(|| Arc::new(source));
         let origins = nodes.iter().map(|node| node.origin).collect();
-        linked.compilable = Some(Compilable { source, origins, gates, asker: Cell::default() });
+        linked.compilable = Some(Compilable { source: Arc::new(source), origins, gates, asker: Cell::default() });
     }
     linked
 }

@@ -20,8 +20,8 @@ mod stack_checks;
 
 use bpvm_object::Heap;
 
-use super::Linked;
 use super::cache::Version;
+use super::{BackEnd, Linked};
 use crate::Machine;
 use crate::ir::{
     Access, Count, Dataflow, Effect, Ins, Ir, Operand, Outs, ResultVar, Running, Site, Var, Word, count_uses,
@@ -55,9 +55,9 @@ struct Node {
     running: Running,
 }
 
-pub fn generate(ir: Ir, version: Version, may_compile: bool, machine: &Machine) -> Linked {
+pub(super) fn generate(ir: Ir, version: Version, back_end: BackEnd, machine: &Machine) -> Linked {
     let mut code = select::select(&ir, &machine.heap);
-    if may_compile {
+    if back_end == BackEnd::MachineCode {
         gates::insert(&mut code);
     } else if machine.config.cache && ir.pinned.is_none() {
         rows::join(&mut code);

@@ -17,6 +17,7 @@ use crate::Error;
 use crate::ir::{CallTarget, In, Ins, Op, Outs, Probe, Receiver, RuntimeCall, Var};
 use crate::library::rotations::RotationFn;
 use crate::library::{self, Implementation, Operands};
+use crate::link::BackEnd;
 use crate::link::assumption::Assumption;
 use crate::link::program_view::Declaration;
 
@@ -170,7 +171,7 @@ impl Lowering<'_> {
         name: &Name,
         arguments: &[Var],
     ) -> Option<Vec<(ClassId, FunctionId)>> {
-        if !self.program.makes_machine_code() || !self.is_in_loop() {
+        if self.back_end != BackEnd::MachineCode || !self.is_in_loop() {
             return None;
         }
         let classes = self.program.few_classes(class)?;

@@ -23,6 +23,7 @@ use bpvm_object::{ClassId, FunctionId, Kind, TypeId, WORD};
 use hashbrown::HashMap;
 use variants::Arrivals;
 
+use super::BackEnd;
 use super::assumption::Assumption;
 use super::cache::{Form, Version};
 use super::program_view::ProgramView;
@@ -33,6 +34,7 @@ use crate::library::{self, Implementation};
 struct Lowering<'m> {
     program: ProgramView<'m>,
     form: Form,
+    back_end: BackEnd,
     code: Builder,
     body: Body,
     /// The functions that `body` is inlined in, outermost first, and its own.
@@ -75,11 +77,16 @@ struct Body {
 }
 
 /// Gives the assumptions that were made, even if it fails.
-pub fn lower(mut program: ProgramView<'_>, version: Version) -> (Result<Ir, Error>, Vec<Assumption>) {
+pub(super) fn lower(
+    mut program: ProgramView<'_>,
+    version: Version,
+    back_end: BackEnd,
+) -> (Result<Ir, Error>, Vec<Assumption>) {
     let (function, keeps_locals) = (program.body(version.function), program.keeps_locals(version.function));
     let mut lowering = Lowering {
         program,
         form: version.form,
+        back_end,
         code: Builder::new(function.clone()),
         body: Body::default(),
         inline_stack: Vec::new(),

@@ -46,7 +46,7 @@ impl Example {
         }
         let after = Operands::of(&mut nodes);
 
-        let mut ops = vec![Op::Header { owner: Address::NULL }];
+        let mut ops = vec![Op::Header { owner: Address::NULL, code: [0; 2] }];
         ops.extend(self.reserve.map(|words| Op::Reserve { words }));
         ops.extend(nodes.iter().map(|node| node.op));
         let linked = Linked {
@@ -67,6 +67,8 @@ impl Example {
             references: self.mapped.iter().map(|&register| LiveReference { register, first: 0, last: 99 }).collect(),
             callees: Default::default(),
             polls: Default::default(),
+            compilable: None,
+            trampolines: Default::default(),
             _held: Default::default(),
         };
         let word = |group| Word { group, ty: if group == OBJECT { WordType::Reference } else { WordType::Int } };
