@@ -45,7 +45,8 @@ impl Array<'_> {
             return Ok(());
         }
         // A small array that has outgrown the room behind its cell is being filled, and doubling would soon be due again.
-        let added = if self.cell().header.has(flag::OWNS) { len } else { 3 * len };
+        let is_small = len <= FIRST_CAPACITY && !self.cell().header.has(flag::OWNS);
+        let added = if is_small { 3 * len } else { len };
         // Near the heap's limit that may not fit, and then it grows by an eighth.
         self.set_capacity(capacity.saturating_add(added.max(FIRST_CAPACITY)))
             .or_else(|_| self.set_capacity(capacity.saturating_add(len / 8 + 1)))?;
