@@ -261,23 +261,7 @@ impl Machine {
     /// `frame` is the stack's next, and holds the callee's arguments.
     #[inline(always)]
     pub(super) unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
-        unsafe { self.enter_checking::<true>(callee, frame) }
-    }
-
-    /// [`Machine::enter`], where `CHECKS` may be false if [`Machine::must_check_entry`] is.
-    ///
-    /// # Safety
-    /// As for `enter`.
-    #[inline(always)]
-    pub(super) unsafe fn enter_checking<const CHECKS: bool>(
-        &mut self,
-        callee: &Linked,
-        frame: Frame,
-    ) -> Result<(), Error> {
-        if CHECKS {
-            self.check_entry()?;
-        }
+        self.check_entry()?;
         // SAFETY: the caller's promise, and the frame has its header by the time that this runs.
         let call = |machine: &mut Self| unsafe {
             machine.meter.burn()?;
@@ -288,16 +272,10 @@ impl Machine {
         unsafe { self.run_in(frame, call) }
     }
 
-    /// Whether [`Machine::check_entry`] has anything to do.
-    #[inline(always)]
-    pub(crate) fn must_check_entry(&self) -> bool {
-        self.stack.nesting >= self.profiling.nesting_to_check
-    }
-
     /// Comes before each call from Rust. It checks the limit on their nesting, and polls the profiler.
     #[inline(always)]
     pub(super) fn check_entry(&mut self) -> Result<(), Error> {
-        if self.must_check_entry() {
+        if self.stack.nesting >= self.profiling.nesting_to_check {
             std::hint::cold_path();
             if self.stack.nesting > NATIVE_CALL_DEPTH {
                 let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");
