@@ -27,12 +27,11 @@ fn language_with_gc_stress() {
 
 #[test]
 fn language_with_gc_steps() {
-    for jit in ["--jit=off", "--jit=always"] {
-        judge_all(language_cases(), |case| case.run(&[jit, "--gc-stress=steps"]));
-    }
+    judge_all(language_cases(), |case| case.run(&["--jit=off", "--gc-stress=steps"]));
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "it is slow; .ci/run runs it on the release build")]
 fn language_with_the_interpreter_alone() {
     judge_all(language_cases(), |case| case.run(&["--jit=off"]));
 }
@@ -43,8 +42,14 @@ fn language_as_machine_code_on_a_small_stack() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "it is slow; .ci/run runs it on the release build")]
 fn language_as_machine_code_with_gc_stress() {
     judge_all(language_cases(), |case| case.run(&["--jit=always", "--gc-stress"]));
+}
+
+#[test]
+fn language_as_machine_code_with_gc_steps() {
+    judge_all(language_cases(), |case| case.run(&["--jit=always", "--gc-stress=steps"]));
 }
 
 /// Both kinds of error exit with 1, so a file's name says which it is: `refuses_*` does not compile, and `fails_*`

@@ -113,7 +113,7 @@ impl Tiers {
     /// Takes what has come of the job of one of a function's gates, if that is over.
     fn install(&mut self, linked: &Linked, asker: usize) {
         let compilable = linked.compilable.as_ref().expect("it has a gate");
-        let (gate, first) = (&compilable.gates[asker], &compilable.gates[0]);
+        let gate = &compilable.gates[asker];
         match gate.code.borrow().as_ref().and_then(Pending::outcome) {
             None => return,
             Some(Ok(code)) => {
@@ -128,8 +128,6 @@ impl Tiers {
                     gate.countdown.set(0);
                     gate.trampolines.set(code.entries().map(|entry| entry.trampoline));
                 }
-                // A function with a hot loop is worth compiling whole as soon as it is called again.
-                first.countdown.set(0);
                 self.compiled += 1;
             }
             Some(Err(refusal)) => {
