@@ -22,15 +22,12 @@ pub mod abi;
 mod job;
 mod worker;
 
-cfg_select! {
-    all(feature = "cranelift", any(target_arch = "x86_64", target_arch = "aarch64")) => {
-        mod backend;
-    }
-    _ => {
-        mod absent;
-        use absent as backend;
-    }
-}
+// These are not in a `cfg_select!`, because rustfmt does not follow the modules that a macro declares.
+#[cfg(all(feature = "cranelift", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod backend;
+#[cfg(not(all(feature = "cranelift", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[path = "absent.rs"]
+mod backend;
 
 pub use backend::{Code, IS_BUILT, is_available};
 pub use job::{Job, Place, Source, Start, Step};

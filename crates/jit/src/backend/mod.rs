@@ -103,7 +103,8 @@ impl Compiler {
         let resting = version(Alertness::Resting)?;
         let awake = if job.is_profiled { version(Alertness::Awake)? } else { resting };
         pages.seal()?;
-        let entry = |(code, trampoline)| Entry { code: pages.address_of(code), trampoline: pages.address_of(trampoline) };
+        let entry =
+            |(code, trampoline)| Entry { code: pages.address_of(code), trampoline: pages.address_of(trampoline) };
         Ok(Code { entries: [resting, awake].map(entry), _pages: pages, _cold_call: cold_call })
     }
 

@@ -104,8 +104,9 @@ pub fn trampoline(builder: &mut FunctionBuilder<'_>, callee: FuncRef, job: &Job)
 pub fn cold_call(builder: &mut FunctionBuilder<'_>, layout: &Layout) {
     let [] = begin(builder);
     let (signature, machine) = (builder.import_signature(helper_signature()), builder.ins().get_pinned_reg(I64));
-    let [helper, frame, instruction] = [offset_of!(Exit, helper), offset_of!(Exit, frame), offset_of!(Exit, instruction)]
-        .map(|field| builder.ins().load(I64, TRUSTED, machine, (layout.exit + field) as i32));
+    let [helper, frame, instruction] =
+        [offset_of!(Exit, helper), offset_of!(Exit, frame), offset_of!(Exit, instruction)]
+            .map(|field| builder.ins().load(I64, TRUSTED, machine, (layout.exit + field) as i32));
     let call = builder.ins().call_indirect(signature, helper, &[machine, frame, instruction]);
     let (status, machine) = (builder.inst_results(call)[0], builder.ins().get_pinned_reg(I64));
     builder.ins().store(TRUSTED, status, machine, (layout.exit + offset_of!(Exit, status)) as i32);

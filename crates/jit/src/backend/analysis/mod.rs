@@ -78,7 +78,8 @@ fn is_often_a_safepoint(nodes: &[Node], position: usize) -> bool {
 
 /// The interpreter's stack maps come from the same [`Liveness`], so a safepoint's list has every reference that its map has.
 fn live_words(nodes: &mut [Node], words: usize, label_positions: &[usize]) -> Result<Vec<Vec<u32>>, Refusal> {
-    let is_notable = |position: usize| nodes[position].effect() >= Effect::Safepoint || matches!(nodes[position].op, Op::Burn {});
+    let is_notable =
+        |position: usize| nodes[position].effect() >= Effect::Safepoint || matches!(nodes[position].op, Op::Burn {});
     let is_listed = |&position: &usize| is_notable(position) || is_notable(position.saturating_sub(1));
     let listed: Vec<usize> = (0..nodes.len()).filter(is_listed).collect();
     let flow_of = |node: &mut Node| Flow {

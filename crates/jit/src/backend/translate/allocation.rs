@@ -41,7 +41,8 @@ impl Translator<'_, '_> {
         };
         let receiver = if shape.uses_object { self.int(In(captures.0)) } else { self.constant(0) };
         self.store(receiver, closure, offsets::FUNCTION_RECEIVER);
-        let numbers = [(offsets::FUNCTION_SELECTOR, shape.selector.0), (offsets::FUNCTION_RECORD, shape.record.number())];
+        let numbers =
+            [(offsets::FUNCTION_SELECTOR, shape.selector.0), (offsets::FUNCTION_RECORD, shape.record.number())];
         for (field, number) in numbers {
             let number = self.builder.ins().iconst(I32, i64::from(number));
             self.store(number, closure, field);

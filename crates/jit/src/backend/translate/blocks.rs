@@ -79,7 +79,12 @@ impl Translator<'_, '_> {
     }
 
     /// Runs what the first closure writes if a value is not 0, and otherwise what the second writes.
-    pub(super) fn either(&mut self, condition: Value, if_true: impl FnOnce(&mut Self), if_false: impl FnOnce(&mut Self)) {
+    pub(super) fn either(
+        &mut self,
+        condition: Value,
+        if_true: impl FnOnce(&mut Self),
+        if_false: impl FnOnce(&mut Self),
+    ) {
         let (first, second, next) = (self.block(), self.block(), self.block());
         self.choose(condition, first, second);
         self.enter(first);

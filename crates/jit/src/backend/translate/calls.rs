@@ -134,7 +134,8 @@ impl Translator<'_, '_> {
 
     fn code_at(&mut self, entry: Value, call: &Call) -> Callee {
         self.branch_unless(entry, call.not_compiled);
-        let code = self.builder.ins().load(I64, TRUSTED, entry, self.layout.code_of_entry[self.alertness as usize] as i32);
+        let code =
+            self.builder.ins().load(I64, TRUSTED, entry, self.layout.code_of_entry[self.alertness as usize] as i32);
         self.branch_unless(code, call.not_compiled);
         Callee::At(code)
     }

@@ -59,7 +59,14 @@ struct Translator<'a, 'f> {
 }
 
 /// `own` is the function that is being built.
-pub fn translate(builder: &mut FunctionBuilder<'_>, job: &Job, analysis: &Analysis, alertness: Alertness, own: FuncRef, cold_call: usize) {
+pub fn translate(
+    builder: &mut FunctionBuilder<'_>,
+    job: &Job,
+    analysis: &Analysis,
+    alertness: Alertness,
+    own: FuncRef,
+    cold_call: usize,
+) {
     let first = builder.create_block();
     builder.append_block_params_for_function_params(first);
     builder.switch_to_block(first);

@@ -67,8 +67,11 @@ impl Translator<'_, '_> {
     /// If the present instruction is a test that takes branches of its own, and only the next one reads its result in order to
     /// branch, translates both.
     pub(super) fn test_and_branch(&mut self) -> bool {
-        let (Op::SameObject { dst, .. } | Op::IsGone { dst, .. } | Op::IsFunctionGone { dst, .. } | Op::IsInstance { dst, .. } | Op::HasClass { dst, .. }) =
-            *self.op()
+        let (Op::SameObject { dst, .. }
+        | Op::IsGone { dst, .. }
+        | Op::IsFunctionGone { dst, .. }
+        | Op::IsInstance { dst, .. }
+        | Op::HasClass { dst, .. }) = *self.op()
         else {
             return false;
         };
@@ -80,7 +83,11 @@ impl Translator<'_, '_> {
             return false;
         }
         let (taken, next) = (self.block(), self.block());
-        if when { self.test(taken, next) } else { self.test(next, taken) }
+        if when {
+            self.test(taken, next)
+        } else {
+            self.test(next, taken)
+        }
         self.position += 1;
         self.enter(taken);
         self.take(to);

@@ -169,7 +169,8 @@ impl Translator<'_, '_> {
         }
         if let (&Op::NextAtCursor { to, .. }, Some(status)) = (op, last_status) {
             // It has outputs only if it jumps.
-            let (has_jumped, done) = (self.compare_with(IntCC::Equal, status, Status::Jumped as i64), self.cold_block());
+            let (has_jumped, done) =
+                (self.compare_with(IntCC::Equal, status, Status::Jumped as i64), self.cold_block());
             self.branch_unless(has_jumped, done);
             self.reload_outputs(&outputs);
             self.take(to.label.edge());
@@ -201,7 +202,8 @@ impl Translator<'_, '_> {
     }
 
     fn check_status(&mut self, status: Value) {
-        let (has_failed, failed) = (self.compare_with(IntCC::Equal, status, Status::Failed as i64), self.helper_failed());
+        let (has_failed, failed) =
+            (self.compare_with(IntCC::Equal, status, Status::Failed as i64), self.helper_failed());
         self.branch_if(has_failed, failed);
     }
 
