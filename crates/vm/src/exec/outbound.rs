@@ -17,6 +17,9 @@ use super::registers::{Frame, copy_words, read_value, write_value};
 use crate::op::{Ins, Routine, TypedRegister};
 use crate::{Error, ErrorKind, Machine, World};
 
+/// A larger scratch buffer is not kept.
+pub(crate) const SCRATCH_BYTES: usize = 4096;
+
 /// A result of up to this many words is built on Rust's stack.
 const SMALL_RESULT_WORDS: usize = 24;
 
@@ -144,17 +147,24 @@ impl<'c> Call<'c> {
         }
     }
 
+    /// An empty buffer for text, which [`Call::finish_with_scratch`] gives back.
+    #[inline(always)]
+    pub(crate) fn take_scratch(&mut self) -> String {
+        let mut text = std::mem::take(&mut self.machine.scratch);
+        text.clear();
+        text
+    }
+
     /// Ends the call with a string that is made from `text`, and keeps that buffer for the next one unless it is larger
-    /// than `most`.
+    /// than [`SCRATCH_BYTES`].
     #[inline(always)]
     pub(crate) fn finish_with_scratch(
         self,
         text: String,
-        most: usize,
         result: impl for<'h> FnOnce(Args<'h>, &str) -> Result<Str<'h>, OutOfMemory>,
     ) -> Result<Done<'c>, Error> {
         self.set_string_result(result(self.args(), &text)?.word());
-        if text.capacity() <= most {
+        if text.capacity() <= SCRATCH_BYTES {
             self.machine.scratch = text;
         }
         Ok(self.done)

@@ -9,7 +9,6 @@ use super::{
     Implementation, Operands, array, int, intrinsic, map, new_array, nothing, query, simple, string, text, with_machine,
 };
 use crate::ir::{Builder, Memory, Op};
-use crate::runtime::SCRATCH_BYTES;
 use crate::{Args, Call, Done, Error};
 
 pub fn array_method(function: ArrayFn) -> Implementation {
@@ -130,8 +129,7 @@ fn join_short(args: Args<'_>, text: &mut ShortText) -> Result<(), TooLong> {
 }
 
 fn join_any(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    let mut out = std::mem::take(&mut call.machine().scratch);
-    out.clear();
+    let mut out = call.take_scratch();
     let args = call.args();
     let (own, separator) = (array(args, 0), text(args, 1));
     for position in 0..own.len() {
@@ -142,5 +140,5 @@ fn join_any(mut call: Call<'_>) -> Result<Done<'_>, Error> {
             item.print(args.heap(), &mut out)?;
         }
     }
-    call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| Str::new(args.heap(), out))
+    call.finish_with_scratch(out, |args, out| Str::new(args.heap(), out))
 }

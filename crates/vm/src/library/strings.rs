@@ -5,8 +5,8 @@ use bpvm_object::{Array, Fault, Str, Value};
 
 use super::searching::{pieces, search};
 use super::{Implementation, float, int, new_array, query, simple, string, text, with_machine};
+use crate::exec::outbound::SCRATCH_BYTES;
 use crate::ir::Op;
-use crate::runtime::SCRATCH_BYTES;
 use crate::{Args, Call, Done, Error};
 
 /// The room that the result of `split` starts with.
@@ -89,8 +89,7 @@ fn find(args: Args<'_>, start: usize) -> Value<'_> {
 }
 
 fn replace(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    let mut out = std::mem::take(&mut call.machine().scratch);
-    out.clear();
+    let mut out = call.take_scratch();
     let args = call.args();
     let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
     // A result that may be large is measured first, so that one which cannot fit fails at once.
@@ -106,7 +105,7 @@ fn replace(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     } else {
         pieces(own, from).enumerate().try_for_each(&mut add_piece)?;
     }
-    call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| Str::new(args.heap(), out))
+    call.finish_with_scratch(out, |args, out| Str::new(args.heap(), out))
 }
 
 fn parse_int(text: &str) -> Option<i64> {

@@ -12,9 +12,6 @@ use crate::ir::FormatPart;
 use crate::library::{int, string, text};
 use crate::{Args, Call, Done, Error, NativeFunction};
 
-/// A larger scratch buffer is not kept.
-pub const SCRATCH_BYTES: usize = 4096;
-
 /// The string that is not copied to the scratch buffer.
 #[derive(Clone, Copy)]
 struct Longest {
@@ -63,8 +60,7 @@ fn write_short(args: Args<'_>, parts: &[ShortPart], text: &mut ShortText) -> Res
 
 #[inline(never)]
 fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, Error> {
-    let mut out = std::mem::take(&mut call.machine().scratch);
-    out.clear();
+    let mut out = call.take_scratch();
     let (args, mut longest) = (call.args(), None);
     for part in parts {
         match *part {
@@ -82,7 +78,7 @@ fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, Erro
             FormatPart::Formatted(argument, ref spec) => args.get(argument).format(args.heap(), &mut out, spec)?,
         }
     }
-    call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| match longest {
+    call.finish_with_scratch(out, |args, out| match longest {
         Some(Longest { argument, byte }) => string(args, argument).surround(&out[..byte], &out[byte..]),
         None => Str::new(args.heap(), out),
     })

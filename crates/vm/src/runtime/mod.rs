@@ -8,7 +8,6 @@ use std::sync::Arc;
 use bpvm_bytecode::{Name, Type};
 use bpvm_object::{Array, FunctionId, FunctionValue, Kind, Map, Object, Root, TypeId, Value};
 
-pub(crate) use self::format::SCRATCH_BYTES;
 use crate::exec::outbound::function_maker;
 use crate::ir::RuntimeCall;
 use crate::library::{self, Implementation, array, class, int, nothing, object, root, text};

@@ -62,7 +62,7 @@ struct Body {
     labels: Vec<Option<Label>>,
     /// For each instruction.
     arrivals: Vec<Arrivals>,
-    /// For each instruction, whether it is in a loop, here or in a function that this is inlined in.
+    /// For each instruction, whether it is in a loop, here or in a function that this is inlined in. It is filled only for machine code.
     is_in_loop: Vec<bool>,
     /// Whether register 0 is an object that needs no check.
     has_self: bool,
@@ -208,7 +208,10 @@ impl Lowering<'_> {
         if has_self && code.is_some() {
             self.code.selves.push(registers[0].input());
         }
-        let is_in_loop = code.as_ref().map(|code| loop_bodies(code, self.is_in_loop())).unwrap_or_default();
+        let is_in_loop = match &code {
+            Some(code) if self.back_end == BackEnd::MachineCode => loop_bodies(code, self.is_in_loop()),
+            _ => Vec::new(),
+        };
         let body = Body { code, registers, is_in_loop, labels, arrivals, has_self, exact, exit, ..Body::default() };
         let outer = (std::mem::replace(&mut self.body, body), std::mem::replace(&mut self.code.site, site));
         self.inline_stack.push(id);
