@@ -114,6 +114,10 @@ ops! {
     Time { dst: Out } => Reads;
     /// `frame()`.
     FrameNumber { dst: Out } => Reads;
+    /// A number that tells the waits which began before an `emit` from those that begin during it.
+    Timestamp { dst: Out } => Reads;
+    /// How many tasks await an event.
+    Listeners { dst: Out } => Reads;
 
     /// The number of characters.
     StringLen { dst: Out, string: In } => Reads;

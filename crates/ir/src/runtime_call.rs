@@ -62,8 +62,6 @@ pub enum RuntimeCall {
     Bind(Name),
     /// `(object, handler)`: removes one.
     Unbind(Name),
-    /// `()`: a number that tells the waits which began before an `emit` from those that begin during it.
-    Timestamp,
     /// `(handler)`: the `async` function that it starts.
     Started,
     /// `(handlers, count)`: an `emit` has skipped so many handlers of destroyed objects, which may now be dropped.
@@ -177,7 +175,7 @@ impl RuntimeCall {
             Library(builtin) => builtin.info().effect,
             FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone => ReadOnly,
             ToAny | IsType(_) | Cast { .. } | NewArray { .. } | NewMap(_) | NewFunction(..) | NewObject(..) => ReadOnly,
-            LoadDefault(..) | LoadByName(..) | Timestamp | IsTaskPending | IsUnwinding | AwaitResult(_) => ReadOnly,
+            LoadDefault(..) | LoadByName(..) | IsTaskPending | IsUnwinding | AwaitResult(_) => ReadOnly,
             Started | Receive(_) | LastDefer => ReadOnly,
             Admit | Pin(_) | Give | NoteBeat | PushDefer | PopDefer => ChangesWorld,
             StoreByName(..) | ForgetParked => ChangesReceiver,

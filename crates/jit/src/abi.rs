@@ -96,6 +96,8 @@ pub struct Layout {
     pub stack_floor: usize,
     pub time: usize,
     pub frame_number: usize,
+    pub timestamp: usize,
+    pub listeners: usize,
     /// The address of the profiler's signal, which is a word that is not 0 when it is raised.
     pub signal: usize,
     /// The [`Alertness`] that is wanted.

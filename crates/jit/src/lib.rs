@@ -19,6 +19,9 @@
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
 pub mod abi;
+#[cfg(all(feature = "cranelift", target_os = "linux"))]
+#[allow(unsafe_code)]
+mod affinity;
 mod job;
 mod worker;
 

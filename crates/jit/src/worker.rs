@@ -32,6 +32,12 @@ impl Worker {
         Ok(Self { jobs: Some(sender), thread: Some(thread) })
     }
 
+    /// Asks the system to run the next jobs on another core than the calling thread's.
+    pub fn keep_off_this_core(&self) {
+        #[cfg(all(feature = "cranelift", target_os = "linux"))]
+        crate::affinity::keep_off_this_core(self.thread.as_ref().expect("it has not been dropped"));
+    }
+
     pub fn submit(&self, job: Job) -> Pending {
         let outcome = Arc::new(Outcome::new());
         let jobs = self.jobs.as_ref().expect("it has not been dropped");

@@ -51,10 +51,10 @@ pub(crate) struct Compiler {
     compiled: usize,
 }
 
-/// Whether the processor is one that machine code is made for, and the system lets memory become executable.
+/// Whether the system lets memory become executable.
 pub fn is_available() -> bool {
     static IS_AVAILABLE: OnceLock<bool> = OnceLock::new();
-    *IS_AVAILABLE.get_or_init(|| can_round_floats() && MmapMut::map_anon(1).and_then(MmapMut::make_exec).is_ok())
+    *IS_AVAILABLE.get_or_init(|| MmapMut::map_anon(1).and_then(MmapMut::make_exec).is_ok())
 }
 
 /// Without an instruction for that, Cranelift would call the C library.
@@ -74,6 +74,10 @@ impl Code {
 
 impl Compiler {
     pub fn new() -> Result<Self, Refusal> {
+        // Asking the processor is slow in a virtual machine, so a program that compiles nothing never does.
+        if !can_round_floats() {
+            return Err(Refusal::System("the processor lacks SSE4.1".into()));
+        }
         let mut flags = settings::builder();
         let chosen = [
             ("opt_level", "speed"),

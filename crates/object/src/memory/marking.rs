@@ -60,6 +60,30 @@ impl Heap {
         }
     }
 
+    /// The barrier for an array whose elements are about to slide in their buffer, so that there is room for `front` before them.
+    /// A scan that is part of the way through moves with them, since finishing it at once could hold up a frame.
+    ///
+    /// # Safety
+    /// `word` is an array.
+    pub(crate) unsafe fn follow_slide(&self, word: u64, front: usize) {
+        // SAFETY: the caller's promise.
+        let array = unsafe { cell::cell::<ArrayCell>(word) };
+        let is_gray = self.is_marking() && array.header.color.get() == self.collector.epoch;
+        if !is_gray {
+            return;
+        }
+        if array.len.get() <= self.collector.gray.borrow().len() {
+            // That is less work than searching the stack.
+            // SAFETY: the caller's promise.
+            return unsafe { self.scan_whole(word) };
+        }
+        for (gray, from) in self.collector.gray.borrow_mut().iter_mut() {
+            if *gray == word && *from > 0 {
+                *from = from.saturating_sub(array.front.get()) + front;
+            }
+        }
+    }
+
     /// # Safety
     /// `word` is a reference other than 0.
     #[cold]

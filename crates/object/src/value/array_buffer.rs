@@ -143,10 +143,10 @@ impl Array<'_> {
     /// # Safety
     /// They fit the buffer there.
     unsafe fn slide_to(self, front: usize) {
-        self.0.shade_contents();
         let old = self.cell().data.get();
         // SAFETY: the caller's promise.
         unsafe {
+            self.0.heap.follow_slide(self.word(), front);
             self.move_front(front as isize - self.cell().front.get() as isize);
             old.copy_to(self.cell().data.get(), self.len() * self.element().size);
         }

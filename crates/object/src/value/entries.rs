@@ -117,6 +117,9 @@ impl Entries {
         // These tests are guessed better than the jump that a `match` becomes.
         // SAFETY: the caller's promise.
         unsafe {
+            if self.keys == Keys::Word {
+                return self.position_of_word(heap, *key.get_unchecked(0));
+            }
             if self.keys == Keys::String {
                 return self.position_of_text(heap, Str::from_word(heap, *key.get_unchecked(0)));
             }
@@ -164,7 +167,7 @@ impl Entries {
             // SAFETY: the key is an object.
             (Keys::Object, &[word]) if unsafe { cell::is_gone(word) } => Err(None),
             (Keys::Class, &[0]) => Err(None),
-            (Keys::Word | Keys::Variant | Keys::Class | Keys::Object, &[word]) => self.position_of_word(heap, word),
+            (Keys::Variant | Keys::Class | Keys::Object, &[word]) => self.position_of_word(heap, word),
             // Most such keys are places on a grid.
             (Keys::PlainStruct, &[x, y]) => self.probe(
                 heap.hasher.hash_one((x, y)) as u32,

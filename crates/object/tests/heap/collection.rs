@@ -172,6 +172,27 @@ fn elements_that_move_while_their_array_is_half_scanned_are_kept() {
 }
 
 #[test]
+fn a_queue_that_slides_back_while_it_is_half_scanned_keeps_its_elements() {
+    let mut heap = heap_of("");
+    heap.set_stress(Stress::Steps);
+    // The second queue is shorter than the collector's stack, which holds the other roots.
+    for (others, steps) in [0, 2000].into_iter().flat_map(|others| [1, 10, 300, 600].map(|steps| (others, steps))) {
+        let _others: Vec<Root> = (0..others).map(|_| chain(&heap, 1)).collect();
+        let strings = (0..4000).map(|number| Ok(heap.string(&format!("number {number}"))?));
+        let full = Array::collect(&heap, TypeId::ANY_ARRAY, strings).unwrap().copy().unwrap();
+        (0..3000).for_each(|_| full.discard(0).unwrap());
+        let root = heap.root(&Value::Array(full)).unwrap();
+        heap.collect(Effort::Full);
+
+        (0..steps).for_each(|_| heap.collect(Effort::Paced));
+        heap.array_in(&root).push(&heap.string("number 4000").unwrap()).unwrap();
+        heap.collect(Effort::Full);
+        let expected: Vec<String> = (3000..=4000).map(|number| format!("number {number}")).collect();
+        assert_eq!(heap.array_in(&root).iter().map(text).collect::<Vec<_>>(), expected, "after {steps} steps");
+    }
+}
+
+#[test]
 fn a_destroyed_object_lets_go_of_what_it_held() {
     let mut heap = heap_of(NODE);
     let empty = bytes_kept(&mut heap);

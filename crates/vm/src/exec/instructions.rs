@@ -131,6 +131,9 @@ instructions! {
         /// `time()` and `frame()`.
         Time { dst: Out } => cpu.set_float(dst, cpu.machine().world.time);
         FrameNumber { dst: Out } => cpu.set_int(dst, cpu.machine().world.frame);
+        /// What an `emit` needs to know of the tasks.
+        Timestamp { dst: Out } => cpu.set(dst, cpu.machine().world.tasks.timestamp());
+        Listeners { dst: Out } => cpu.set(dst, cpu.machine().world.tasks.listeners as u64);
 
         LoadGlobal { dst: Out, global: Address<u64> } => cpu.set(dst, global.pointer().read());
         LoadGlobalBool { dst: Out, global: Address<u64> } => cpu.set_bool(dst, global.pointer().cast::<bool>().read());

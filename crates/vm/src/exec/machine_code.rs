@@ -17,6 +17,7 @@ use super::registers::{Frame, owner_of};
 use super::trap::Trap;
 use crate::link::INLINED_LEVELS;
 use crate::op::{Address, Entry, In, Instruction, Op, Outs, Top};
+use crate::tasks::Tasks;
 use crate::{Error, Machine};
 
 const THREAD_STACK_BYTES: usize = 64 << 10;
@@ -167,6 +168,8 @@ pub fn layout() -> Layout {
         stack_floor: offset_of!(Machine, tiers.stack_floor),
         time: offset_of!(Machine, world.time),
         frame_number: offset_of!(Machine, world.frame),
+        timestamp: offset_of!(Machine, world.tasks) + Tasks::TIMESTAMP_OFFSET,
+        listeners: offset_of!(Machine, world.tasks.listeners),
         signal: offset_of!(Machine, profiling.signal_address),
         alertness: offset_of!(Machine, tiers.alertness),
         sample_due_at: offset_of!(Machine, profiling.bytes_due),

@@ -103,6 +103,12 @@ impl Gate {
 }
 
 impl Tiers {
+    /// The trampoline for the present [`Alertness`]. It is read in place, since a copy of the pair would stall every call from Rust.
+    #[inline(always)]
+    fn wanted_of(&self, trampolines: &Cell<[usize; 2]>) -> usize {
+        trampolines.as_array_of_cells()[self.alertness as usize].get()
+    }
+
     fn start_worker(&mut self) {
         if self.worker.is_none() && !self.is_refused {
             self.worker = Worker::start().ok();
@@ -173,13 +179,13 @@ impl Machine {
         if bpvm_jit::IS_BUILT && !gate.is_open() {
             self.see_to_code(gate, instruction);
         }
-        gate.is_open().then(|| gate.trampolines.get()[self.tiers.alertness as usize])
+        gate.is_open().then(|| self.tiers.wanted_of(&gate.trampolines))
     }
 
     /// Where Rust calls a function's machine code, or 0.
     #[inline(always)]
     pub(crate) fn trampoline_of(&self, linked: &Linked) -> usize {
-        if bpvm_jit::IS_BUILT { linked.trampolines.get()[self.tiers.alertness as usize] } else { 0 }
+        if bpvm_jit::IS_BUILT { self.tiers.wanted_of(&linked.trampolines) } else { 0 }
     }
 
     /// The code that is running takes notice at its next refill of fuel, which this brings on.
@@ -227,6 +233,9 @@ impl Machine {
         };
         let places = self.places(linked, compilable);
         let (source, is_profiled) = (compilable.source.clone(), self.is_profiling());
+        if self.config.jit == Jit::On {
+            worker.keep_off_this_core();
+        }
         gate.code.replace(Some(worker.submit(Job {
             source,
             start: gate.start,

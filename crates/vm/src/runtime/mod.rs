@@ -94,7 +94,6 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
 
         RuntimeCall::Bind(event) => on_values(move |args| nothing(bind(object(args, 0), &event, &args.get(1)))),
         RuntimeCall::Unbind(event) => on_values(move |args| nothing(unbind(object(args, 0), &event, &args.get(1)))),
-        RuntimeCall::Timestamp => on_values(|args| Ok(Value::Int(args.world().tasks.timestamp() as i64))),
         RuntimeCall::Started => on_values(|args| {
             Ok(args.reference(0).function().and_then(FunctionValue::started).map_or(Value::None, Value::Function))
         }),

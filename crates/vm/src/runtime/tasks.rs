@@ -112,14 +112,7 @@ pub fn give(mut call: Call<'_>) -> Result<Done<'_>, Error> {
 }
 
 /// It is given the object, the timestamp, and the event's arguments.
-#[inline(always)]
 pub fn resume_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>, Error> {
-    if call.machine().world.tasks.has_any_listener() { resume_any_listeners(call, event) } else { call.finish_empty() }
-}
-
-/// It is kept apart, so that an emit which no task could be waiting for saves no registers.
-#[inline(never)]
-fn resume_any_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>, Error> {
     let (owner, timestamp) = (library::object(call.args(), 0).word(), library::int(call.args(), 1) as u64);
     if call.machine().has_listeners(owner, event) {
         let wanted = 2..call.machine().arguments_wanted().saturating_add(2);

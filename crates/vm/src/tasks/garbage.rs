@@ -34,7 +34,7 @@ pub(super) struct Search {
 impl Machine {
     /// Whether any task could be garbage.
     pub fn has_tasks_awaiting_events(&self) -> bool {
-        self.world.tasks.listeners > 0
+        self.world.tasks.may_have_garbage()
     }
 
     /// Ends the tasks that are garbage now, for a caller whose result must not depend on when the collector last ran.
@@ -51,7 +51,7 @@ impl WeakOwner for Tasks {
     }
 
     fn begin(&mut self, heap: &Heap) -> Vec<Root> {
-        self.search = (self.listeners > 0).then(Search::default);
+        self.search = self.may_have_garbage().then(Search::default);
         if self.search.is_none() {
             return Vec::new();
         }
@@ -119,6 +119,11 @@ impl Tasks {
             self.listeners += 1;
             self.keep(heap, task);
         }
+    }
+
+    /// Only a task that awaits an event can be garbage, and not while it is stalled.
+    fn may_have_garbage(&self) -> bool {
+        self.listeners > self.stalled_listeners.len()
     }
 
     /// What [`Tasks::hold_awaited`] was given.

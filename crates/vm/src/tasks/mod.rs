@@ -78,8 +78,8 @@ pub struct Tasks {
     /// An `[Object]` by task: the object whose event it awaits, or the handle of the task that it awaits. It grows only
     /// as far as the last task that has had one.
     awaited_objects: Root,
-    /// How many tasks await an event and are not stalled.
-    listeners: usize,
+    /// How many tasks await an event, those in `stalled_listeners` included. While there is none, an `emit` calls no Rust.
+    pub(crate) listeners: usize,
     search: Option<Search>,
     queues: Queues,
     /// Destroying an object cancels the tasks that depend on it. Each of these is the word of such an object, the task,
@@ -165,6 +165,9 @@ struct SuspendedCall {
 }
 
 impl Tasks {
+    /// Where machine code finds the [timestamp](Self::timestamp).
+    pub(crate) const TIMESTAMP_OFFSET: usize = std::mem::offset_of!(Self, queues.waits_begun);
+
     pub(crate) fn new(heap: &mut Heap) -> Result<Self, Fault> {
         let mut list = |element, capacity| {
             let ty = heap.resolve(&Type::array(element));
@@ -230,12 +233,6 @@ impl Tasks {
     /// Whether frames alone would resume some task.
     pub(crate) fn has_work(&self) -> bool {
         self.queues.has_timers() || !self.released.is_empty() || !self.edited_racers.is_empty()
-    }
-
-    /// Whether any task awaits any event.
-    #[inline(always)]
-    pub(crate) fn has_any_listener(&self) -> bool {
-        self.listeners > 0 || !self.stalled_listeners.is_empty()
     }
 
     /// How many ended tasks have waiters that are yet to be resumed.

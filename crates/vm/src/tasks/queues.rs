@@ -25,7 +25,7 @@ pub(super) struct Queues {
     others: BTreeMap<Key, QueueId>,
     /// Guesses at the queue for a key, by its hash. Most waits join a queue that another has just joined.
     recent: [QueueId; RECENT],
-    waits_begun: u64,
+    pub waits_begun: u64,
 }
 
 /// Once its queue is empty, an id may be given to another.

@@ -32,7 +32,7 @@ impl Tasks {
             _ => None,
         };
         if let Some((owner, event)) = event {
-            self.stalled_listeners.insert((owner, event.0, task));
+            self.listeners += usize::from(self.stalled_listeners.insert((owner, event.0, task)));
             self.watches.insert((owner, task, NO_CALL));
         }
         if let Awaiting::Task(handle) = &awaiting
@@ -51,7 +51,7 @@ impl Tasks {
             self.stalled_arms.remove(&(heap.object_in(handle).word(), task));
         }
         if let Some((owner, event)) = event {
-            self.stalled_listeners.remove(&(owner, event.0, task));
+            self.listeners -= usize::from(self.stalled_listeners.remove(&(owner, event.0, task)));
             self.watches.remove(&(owner, task, NO_CALL));
         }
         for held in &stall.objects {
@@ -89,7 +89,7 @@ impl Tasks {
     /// Has the stalled tasks that await an event remember that it was emitted.
     pub(super) fn remember_emit(&mut self, heap: &Heap, owner: u64, event: Selector, arguments: &[Root]) {
         while let Some(task) = self.stalled_listener(owner, event) {
-            self.stalled_listeners.remove(&(owner, event.0, task));
+            self.listeners -= usize::from(self.stalled_listeners.remove(&(owner, event.0, task)));
             for (argument, position) in arguments.iter().zip(0..) {
                 self.handle(heap, task).park(ParkedKey::EventArgument(position), heap.get(argument));
             }

@@ -254,6 +254,8 @@ impl<'a> Translator<'a, '_> {
             Op::StoreNarrow { object, offset, width, src } => self.store_narrow(object, offset, width, src),
             Op::Time { dst } => self.read_machine(dst, self.layout.time),
             Op::FrameNumber { dst } => self.read_machine(dst, self.layout.frame_number),
+            Op::Timestamp { dst } => self.read_machine(dst, self.layout.timestamp),
+            Op::Listeners { dst } => self.read_machine(dst, self.layout.listeners),
             Op::ArrayLen { dst, array } => self.array_len(dst, array),
             Op::Push { array, src, stride } => self.push(array, src, stride),
             Op::Pop { dst, array, stride, .. } => self.pop(dst, array, stride),

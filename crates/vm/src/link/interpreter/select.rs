@@ -110,6 +110,8 @@ impl Selection<'_> {
             }
             Ir::Time { dst } => Op::Time { dst },
             Ir::FrameNumber { dst } => Op::FrameNumber { dst },
+            Ir::Timestamp { dst } => Op::Timestamp { dst },
+            Ir::Listeners { dst } => Op::Listeners { dst },
 
             Ir::StringLen { dst, string } => Op::StringLen { dst, src: string },
             Ir::ArrayLen { dst, array } => Op::ArrayLen { dst, src: array },

@@ -147,7 +147,7 @@ impl Lowering<'_> {
         let values: Vec<Var> = arguments.iter().map(|&argument| self.steady(argument)).collect();
         self.load(handlers, &Place::from(PlaceBase::Property { object, name: event.clone() }))?;
         let timestamp = self.code.int();
-        self.code.runtime(Some(timestamp), RuntimeCall::Timestamp, &[]);
+        self.code.push(Op::Timestamp { dst: timestamp.output() });
 
         let [body, start, call, next, done] = [(); 5].map(|()| self.code.new_label());
         let (handler, is_none) = (self.temporary(self.element_type(handlers)), self.code.bool());
@@ -178,9 +178,12 @@ impl Lowering<'_> {
         self.code.runtime(None, RuntimeCall::DropDeadHandlers, &[handlers, skipped]);
         self.code.place(done);
 
-        let event = self.program.selector(event);
+        let (event, listeners, end) = (self.program.selector(event), self.code.int(), self.code.new_label());
+        self.code.push(Op::Listeners { dst: listeners.output() });
+        self.code.jump_if_equal(listeners.input(), 0, true, end);
         let operands: Vec<Var> = [owner, timestamp].into_iter().chain(values).collect();
         self.code.runtime(None, RuntimeCall::ResumeListeners(event), &operands);
+        self.code.place(end);
         Ok(())
     }
 
