@@ -91,6 +91,14 @@ pub fn outermost_maker(function: &str) -> &str {
     function.split_once(CLOSURE_INFIX).map_or(function, |(maker, _)| maker)
 }
 
+impl SymbolPath {
+    /// A number that no other path has, for as long as a symbol of this one exists.
+    #[inline]
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
 impl Symbol {
     /// A top-level declaration.
     pub fn new(origin: Origin, identifier: impl Into<Name>) -> Self {

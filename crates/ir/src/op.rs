@@ -87,6 +87,8 @@ ops! {
     Narrow { dst: Out, object: In } => Reads;
     /// The object if it is of the class, and otherwise `none`.
     CastObject { dst: Out, src: In, class: ClassId } => Reads;
+    /// The object if its class implements the interface, and otherwise `none`.
+    CastToInterface { dst: Out, src: In, interface: TypeId } => Reads;
     /// Fails if an object is `none` or destroyed.
     CheckObject { object: Receiver } => Fails;
     /// Fails if a class value is `none`.

@@ -50,7 +50,7 @@ pub struct Place {
     pub resume: usize,
     /// The interpreter's instructions for it. A label has none.
     pub steps: Vec<Step>,
-    /// The address of the class that it names, if it names one.
+    /// The address of the class or the interface that it names, if it names one.
     pub class: usize,
     /// It is a direct call of the very code that it is in.
     pub calls_itself: bool,

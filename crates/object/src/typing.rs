@@ -229,7 +229,7 @@ impl Hierarchy for Schema {
     }
 
     fn is_implementation(&self, class: ClassId, interface: &Symbol) -> bool {
-        self.get_class(class).is_some_and(|class| class.interfaces.contains(interface))
+        self.get_class(class).is_some_and(|class| class.implements(interface))
     }
 
     fn is_object_class(&self, class: ClassId) -> bool {

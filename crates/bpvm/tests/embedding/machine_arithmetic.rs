@@ -7,10 +7,12 @@ use bpvm::{Jit, Vm};
 
 use crate::load;
 
-const INTS: [i64; 17] = [
+const INTS: [i64; 20] = [
     i64::MIN,
     i64::MIN + 1,
     -(1 << 32),
+    -(1 << 31) - 1,
+    -(1 << 31),
     -65,
     -8,
     -7,
@@ -22,6 +24,7 @@ const INTS: [i64; 17] = [
     63,
     64,
     (1 << 31) - 1,
+    1 << 31,
     3_037_000_500,
     i64::MAX - 1,
     i64::MAX,
@@ -87,6 +90,23 @@ fn operators_with_a_constant() {
         }
     }
     compare_on_ints(&bodies);
+}
+
+#[test]
+fn products_and_divisions_that_learn_from_each_other() {
+    let bodies = [
+        "return (a % b) ^ (a / b);",
+        "return (a / b) ^ (a % b);",
+        "let rest = a % b; if b == -1 { return rest; } return rest ^ (a / b);",
+        "if a < 0 || b < 0 { return 0; } return (a / b) ^ (a % b);",
+        "var x = a; let rest = x % b; x = b; return rest ^ (x / b);",
+        "return (a * 4294967296) ^ (a * 4294967297) ^ (a * -4294967296);",
+        "return (a * 3) ^ ((a + 1) * 3) ^ (a * 4);",
+        "return (a & 0xFFFFFFFF) * b;",
+        "return a * (b >> 31);",
+        "return a * (b >> 32);",
+    ];
+    compare_on_ints(&bodies.map(String::from));
 }
 
 #[test]

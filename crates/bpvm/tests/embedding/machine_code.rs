@@ -170,6 +170,26 @@ fn a_call_that_is_inlined_for_each_class_follows_edits_to_the_family() {
 }
 
 #[test]
+fn a_test_for_an_interface_follows_edits_to_an_ancestor() {
+    let program = |interfaces: &str| {
+        format!(
+            "interface A {{ }}  interface B {{ }}  interface C {{ }}  interface D {{ }}
+             class Parent implements {interfaces} {{ }}
+             class Child extends Parent implements D {{ }}
+             let child: Object = new Child();
+             fn found() -> string {{ return \"{{child is A}} {{child is B}} {{child as C != none}} {{child is D}}\"; }}"
+        )
+    };
+    let mut vm = load(always(), &program("A"));
+    for (interfaces, expected) in
+        [("A", "true false false true"), ("C, B", "false true true true"), ("D", "false false false true")]
+    {
+        vm.load_source("test.bps", &program(interfaces)).unwrap();
+        assert_eq!(vm.call_function::<String>("found", ()).unwrap(), expected);
+    }
+}
+
+#[test]
 fn new_objects_follow_their_class_when_it_grows_or_its_defaults_change() {
     let program = |properties: &str, sum: &str| {
         format!(

@@ -43,9 +43,10 @@ pub const CURSOR_AFTER: usize = offset_of!(Cursor, after);
 pub const CURSOR_SKIPPING: usize = SKIPPING;
 
 pub const CLASS_DEFAULT_OBJECT: usize = offset_of!(Class, default_object);
-/// This and the next three are each an [`ExposedVec`](crate::ExposedVec).
+/// This and the next four are each an [`ExposedVec`](crate::ExposedVec).
 pub const CLASS_USER_TABLE: usize = offset_of!(Class, user_table);
 pub const CLASS_LINEAGE: usize = offset_of!(Class, lineage);
+pub const CLASS_INTERFACES: usize = offset_of!(Class, interfaces);
 pub const CLASS_FOLD_ENTRIES: usize = offset_of!(Class, folds.entries);
 pub const CLASS_FOLD_CONSTANTS: usize = offset_of!(Class, folds.constants);
 

@@ -9,6 +9,7 @@
 //!
 //! Every type and class first gets an id, and only then a layout. That lets declarations be circular.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -253,6 +254,8 @@ impl Builder<'_> {
         let mut components: IndexMap<_, _, DefaultHashBuilder> =
             parent.iter().flat_map(|parent| &parent.components).cloned().collect();
         components.extend(def.components.iter().map(|(name, class)| (name.clone(), schema.class_ids[class])));
+        let mut interfaces: BTreeSet<usize> = def.interfaces.iter().map(|interface| interface.address()).collect();
+        interfaces.extend(parent.iter().flat_map(|parent| parent.interfaces.iter()));
         let opaque = self.natives.opaque_types.iter().find(|opaque| def.is_opaque && opaque.class == def.symbol.name);
         Class {
             id,
@@ -266,7 +269,7 @@ impl Builder<'_> {
             user_table: Default::default(),
             functions,
             lineage: parent.iter().flat_map(|parent| parent.lineage.iter()).copied().chain([id]).collect(),
-            interfaces: parent.iter().flat_map(|parent| &parent.interfaces).chain(&def.interfaces).cloned().collect(),
+            interfaces: interfaces.into_iter().collect(),
             children: old.map(|old| old.children.clone()).unwrap_or_default(),
             default_object: 0,
         }

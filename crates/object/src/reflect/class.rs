@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, Name, Symbol};
+use bpvm_bytecode::{ClassDef, Name, Symbol, SymbolPath};
 use hashbrown::HashSet;
 
 use super::functions::{FunctionId, FunctionNames};
@@ -32,8 +32,8 @@ pub struct Class {
     pub(crate) functions: FunctionNames,
     /// `Object` first and this class last, which makes a test for an ancestor one comparison.
     pub(crate) lineage: ExposedVec<ClassId>,
-    /// Its own and its ancestors'.
-    pub(crate) interfaces: HashSet<Symbol>,
+    /// The [addresses](SymbolPath::address) of its own and its ancestors', in rising order.
+    pub(crate) interfaces: ExposedVec<usize>,
     pub(crate) children: Vec<ClassId>,
     /// A reference word, which is a root. It is 0 until the schema has built its default objects.
     pub(crate) default_object: u64,
@@ -72,6 +72,11 @@ impl ClassId {
 }
 
 impl Class {
+    #[inline]
+    pub fn implements(&self, interface: &SymbolPath) -> bool {
+        self.interfaces.binary_search(&interface.address()).is_ok()
+    }
+
     pub fn name(&self) -> &Name {
         self.structure.name()
     }

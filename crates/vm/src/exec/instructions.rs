@@ -23,7 +23,7 @@ use std::hint::unreachable_unchecked;
 use std::ptr::NonNull;
 
 use bpvm_bytecode::builtin::MathsFn;
-use bpvm_bytecode::{ArithmeticError, BinaryOp, UnaryOp, ops};
+use bpvm_bytecode::{ArithmeticError, BinaryOp, SymbolPath, UnaryOp, ops};
 use bpvm_object::raw::{self, ClosureCell, FunctionCell, Slot, flag};
 use bpvm_object::{Class, ClosureShape, FunctionValue, IntWidth, Map, Object, PinSet, Selector, Str, TypeId, WORD};
 
@@ -127,6 +127,10 @@ instructions! {
         /// The object if it is of the class, and otherwise `none`.
         CastObject { dst: Out, src: In, class: Address<Class> } =>
             cpu.set(dst, if is_instance(cpu.word(src), class.get()) { cpu.word(src) } else { 0 });
+        CastToInterface { dst: Out, src: In, interface: Address<SymbolPath> } => {
+            let fits = !raw::is_gone(cpu.word(src)) && raw::cell::<Slot>(cpu.word(src)).class().implements(interface.get());
+            cpu.set(dst, if fits { cpu.word(src) } else { 0 });
+        };
         ArrayLen { dst: Out, src: In } => cpu.set(dst, array(cpu.word(src)).len.get() as u64);
         /// `time()` and `frame()`.
         Time { dst: Out } => cpu.set_float(dst, cpu.machine().world.time);

@@ -277,6 +277,7 @@ impl Machine {
                 | Op::CastObject { class, .. } => {
                     place.class = class.word();
                 }
+                Op::CastToInterface { interface, .. } => place.class = interface.word(),
                 Op::Call { entry, .. } => place.calls_itself = entry == linked.entry(),
                 _ => {}
             }

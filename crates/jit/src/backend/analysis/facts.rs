@@ -225,6 +225,9 @@ impl<'a> Facts<'a> {
             | Op::StoreF32 { object, .. }
             | Op::LoadNarrow { object, .. }
             | Op::StoreNarrow { object, .. } => Memory::Object(object),
+            Op::BinaryConst { op: BinaryOp::MulInt, a, b, .. } => {
+                return self.set(a.0, self.range(a).times_fits(b as i64));
+            }
             _ => return,
         };
         match memory {

@@ -16,6 +16,7 @@ const LOW_BOUNDS: [i64; 4] = [0, i32::MIN as i64, i64::MIN + 1, i64::MIN];
 impl Range {
     pub const ANY: Self = Self { low: i64::MIN, high: i64::MAX };
     pub const BOOL: Self = Self { low: 0, high: 1 };
+    pub const HALF_WORD: Self = Self { low: i32::MIN as i64, high: i32::MAX as i64 };
     pub const LENGTH: Self = Self { low: 0, high: i64::MAX };
     /// The position of an element that takes any room. No processor has addresses of more than 57 bits.
     pub const INDEX: Self = Self { low: 0, high: 1 << 57 };
@@ -62,6 +63,11 @@ impl Range {
             Comparison::Greater => self.between(other.low.saturating_add(1), i64::MAX),
             Comparison::GreaterOrEqual => self.between(other.low, i64::MAX),
         }
+    }
+
+    /// Its part that can be multiplied by a constant without an overflow.
+    pub fn times_fits(self, factor: i64) -> Self {
+        if factor > 0 { self.between(i64::MIN / factor, i64::MAX / factor) } else { self }
     }
 
     /// Whether an addition, a subtraction or a multiplication can overflow.
@@ -159,6 +165,7 @@ mod tests {
             for &comparison in Comparison::ALL.iter().filter(|comparison| comparison.holds(a.partial_cmp(&b))) {
                 assert!(a_range.given(comparison, b_range).contains(a), "{a} {comparison:?} {b}");
             }
+            assert!(a.checked_mul(b).is_none() || a_range.times_fits(b).contains(a), "{a} * {b}");
             assert!(a_range.union(b_range).is_within(a_range.widened(b_range)));
         }
     }

@@ -2,14 +2,17 @@
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Comparison, UnaryOp};
-use bpvm_ir::{Divisor, In, Out};
+use bpvm_ir::{Divisor, In, Op, Out};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::types::{F64, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::Translator;
 use crate::abi::Reason;
 use crate::backend::analysis::Range;
+
+/// How many instructions apart a quotient and a remainder may be, and still share a division.
+const NEARBY: usize = 32;
 
 /// The right operand of an operator.
 #[derive(Clone, Copy)]
@@ -182,22 +185,41 @@ impl Translator<'_, '_> {
         if !Range::may_overflow(op, a.range, b.range) {
             return self.wrapping(op, a.value, b.value);
         }
+        if op == BinaryOp::MulInt {
+            return self.product(a, b);
+        }
         // Cranelift cannot branch on the overflow flag without first copying it. If the sign of `b` is known, one comparison is shorter.
         let has_known_sign = b.range.low >= 0 || b.range.high <= 0;
-        let (result, has_overflowed) = if op != BinaryOp::MulInt && has_known_sign {
+        let (result, has_overflowed) = if has_known_sign {
             let should_grow = (op == BinaryOp::AddInt) == (b.range.low >= 0);
             let wrong_way = if should_grow { IntCC::SignedLessThan } else { IntCC::SignedGreaterThan };
             let result = self.wrapping(op, a.value, b.value);
             (result, self.compare(wrong_way, result, a.value))
+        } else if op == BinaryOp::AddInt {
+            self.builder.ins().sadd_overflow(a.value, b.value)
         } else {
-            match op {
-                BinaryOp::AddInt => self.builder.ins().sadd_overflow(a.value, b.value),
-                BinaryOp::SubInt => self.builder.ins().ssub_overflow(a.value, b.value),
-                _ => self.builder.ins().smul_overflow(a.value, b.value),
-            }
+            self.builder.ins().ssub_overflow(a.value, b.value)
         };
         self.fail_if(has_overflowed, Reason::Overflow);
         result
+    }
+
+    /// Cranelift's checked multiplication ties up two fixed registers, and is never shared or made a shift. Most factors fit 32 bits, and
+    /// if that rules out an overflow then a plain one will do.
+    fn product(&mut self, a: Int, b: Int) -> Value {
+        let checked = |this: &mut Self| {
+            let (result, has_overflowed) = this.builder.ins().smul_overflow(a.value, b.value);
+            this.fail_if(has_overflowed, Reason::Overflow);
+            result
+        };
+        let settles_it =
+            |&(_, other): &(Int, Int)| !Range::may_overflow(BinaryOp::MulInt, Range::HALF_WORD, other.range);
+        let Some((unknown, _)) = [(a, b), (b, a)].into_iter().find(settles_it) else { return checked(self) };
+        let low_half = self.builder.ins().ireduce(I32, unknown.value);
+        let extended = self.builder.ins().sextend(I64, low_half);
+        let is_wide = self.compare(IntCC::NotEqual, extended, unknown.value);
+        self.rarely(is_wide, |this| _ = checked(this));
+        self.builder.ins().imul(a.value, b.value)
     }
 
     fn wrapping(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
@@ -210,20 +232,45 @@ impl Translator<'_, '_> {
 
     /// Cranelift's division would stop the process in the cases that are checked here.
     fn divide(&mut self, op: BinaryOp, a: Int, b: Int) -> Value {
-        if b.range.contains(0) {
-            let is_zero = self.compare_with(IntCC::Equal, b.value, 0);
-            self.fail_if(is_zero, Reason::DivisionByZero);
+        let shares_quotient = op == BinaryOp::RemInt && self.has_quotient_nearby();
+        let may_overflow =
+            b.range.contains(-1) && a.range.contains(i64::MIN) && (op == BinaryOp::DivInt || shares_quotient);
+        if b.range.contains(0) || may_overflow {
+            let is_unusual = self.compare_with(IntCC::SignedLessThanOrEqual, b.value, 0);
+            self.rarely(is_unusual, |this| {
+                let is_zero = this.compare_with(IntCC::Equal, b.value, 0);
+                this.fail_if(is_zero, Reason::DivisionByZero);
+                if may_overflow {
+                    this.exit_if_quotient_overflows(a, b);
+                }
+            });
         }
-        if op == BinaryOp::DivInt && b.range.contains(-1) && a.range.contains(i64::MIN) {
-            let is_minus_one = self.compare_with(IntCC::Equal, b.value, -1);
-            self.rarely(is_minus_one, |this| this.check_not_least(a));
+        let (ins, is_natural) = (self.builder.ins(), a.range.low >= 0 && b.range.low >= 0);
+        if op == BinaryOp::RemInt && !shares_quotient {
+            return if is_natural { ins.urem(a.value, b.value) } else { ins.srem(a.value, b.value) };
         }
-        match (op, a.range.low >= 0 && b.range.low >= 0) {
-            (BinaryOp::DivInt, true) => self.builder.ins().udiv(a.value, b.value),
-            (BinaryOp::DivInt, false) => self.builder.ins().sdiv(a.value, b.value),
-            (_, true) => self.builder.ins().urem(a.value, b.value),
-            (_, false) => self.builder.ins().srem(a.value, b.value),
+        let quotient = if is_natural { ins.udiv(a.value, b.value) } else { ins.sdiv(a.value, b.value) };
+        if op == BinaryOp::DivInt {
+            return quotient;
         }
+        let multiple = self.builder.ins().imul(quotient, b.value);
+        self.builder.ins().isub(a.value, multiple)
+    }
+
+    /// Whether the present instruction is an `a % b` that is near an `a / b`. Cranelift makes one division do for two of the same kind.
+    fn has_quotient_nearby(&self) -> bool {
+        let Op::Binary { a, b, .. } = *self.op() else { return false };
+        let mut nearby = self.source.nodes.iter().skip(self.position.saturating_sub(NEARBY)).take(2 * NEARBY);
+        nearby.any(|node| matches!(node.op, Op::Binary { op: BinaryOp::DivInt, a: x, b: y, .. } if (x, y) == (a, b)))
+    }
+
+    /// The least int divided by -1 is an error, but the remainder of that is 0. The interpreter gives either.
+    fn exit_if_quotient_overflows(&mut self, a: Int, b: Int) {
+        let is_least = self.compare_with(IntCC::Equal, a.value, i64::MIN);
+        let is_minus_one = self.compare_with(IntCC::Equal, b.value, -1);
+        let (overflows, exit) = (self.builder.ins().band(is_least, is_minus_one), self.cold_block());
+        self.branch_if(overflows, exit);
+        self.aside(exit, |this| this.exit_at(this.position));
     }
 
     fn quotient(&mut self, a: Int, divisor: Divisor) -> Value {

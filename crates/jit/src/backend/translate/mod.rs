@@ -18,7 +18,8 @@ mod words;
 
 use std::collections::BTreeSet;
 
-use bpvm_ir::{Effect, Ins, Ir, Op, Outs};
+use bpvm_bytecode::Builtin;
+use bpvm_ir::{Effect, Ins, Ir, Op, Outs, RuntimeCall};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, FuncRef, InstBuilder, SigRef, Value};
@@ -236,7 +237,7 @@ impl<'a> Translator<'a, '_> {
             | Op::HasClass { dst, .. }
             | Op::IsInstance { dst, .. } => self.test_to_bool(dst),
             Op::Narrow { dst, object } => self.copy(Outs(dst.0, 1), Ins(object.0, 1)),
-            Op::CastObject { dst, src, .. } => self.cast_object(dst, src),
+            Op::CastObject { dst, src, .. } | Op::CastToInterface { dst, src, .. } => self.cast_object(dst, src),
             Op::SameText { dst, a, b } => self.same_text(dst, a, b),
             Op::CheckObject { object } => _ = self.object(object),
             Op::CheckClass { class } => self.check_class(class),
@@ -260,6 +261,11 @@ impl<'a> Translator<'a, '_> {
             Op::Push { array, src, stride } => self.push(array, src, stride),
             Op::Pop { dst, array, stride, .. } => self.pop(dst, array, stride),
 
+            Op::Runtime { ref call, ref arguments, .. }
+                if **call == RuntimeCall::Library(Builtin::ArrayCheckWritable) =>
+            {
+                self.check_writable(arguments[0].input())
+            }
             Op::Runtime { .. } if always_fails(&self.source.nodes, self.position) => self.cold_step(),
             Op::Runtime { .. }
             | Op::QuatFromAxisAngle { .. }

@@ -1,9 +1,10 @@
 //! Checks and tests on objects, classes and other references.
 
 use bpvm_ir::{In, Op, Out, Receiver};
+use bpvm_object::raw::flag;
 use bpvm_object::{ClassId, ExposedVec, offsets};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::Translator;
@@ -47,6 +48,13 @@ impl Translator<'_, '_> {
     pub(super) fn has_flags(&mut self, cell: Value, flags: u8) -> Value {
         let own = self.load_byte(cell, offsets::HEADER_FLAGS);
         self.builder.ins().band_imm_u(own, i64::from(flags))
+    }
+
+    /// The library is called only in order to make the error.
+    pub(super) fn check_writable(&mut self, array: In) {
+        let array = self.int(array);
+        let is_read_only = self.has_flags(array, flag::READ_ONLY);
+        self.slowly_if(is_read_only);
     }
 
     pub(super) fn check_class(&mut self, class: In) {
@@ -181,6 +189,10 @@ impl Translator<'_, '_> {
                 self.branch_if_gone(src, no);
                 self.test_class(src, class, yes, no);
             }
+            Op::CastToInterface { src, .. } => {
+                self.branch_if_gone(src, no);
+                self.test_interface(src, yes, no);
+            }
             _ => unreachable!("it is a test"),
         }
     }
@@ -192,6 +204,26 @@ impl Translator<'_, '_> {
             let is_destroyed = self.is_destroyed(reference);
             self.branch_if(is_destroyed, gone);
         }
+    }
+
+    /// A class has few interfaces, so this goes through them all, from the last.
+    fn test_interface(&mut self, object: In, yes: Block, no: Block) {
+        let (object, wanted) = (self.int(object), self.address(self.own_place().class));
+        let class = self.load(object, offsets::SLOT_CLASS);
+        let count = self.load(class, offsets::CLASS_INTERFACES + VEC_LEN);
+        let interfaces = self.load(class, offsets::CLASS_INTERFACES + VEC_START);
+        let head = self.block();
+        let left = self.builder.append_block_param(head, I64);
+        self.builder.ins().jump(head, &[count.into()]);
+
+        self.builder.switch_to_block(head);
+        self.branch_unless(left, no);
+        let position = self.add(left, -1);
+        let place = self.element_address(interfaces, position, size_of::<usize>() as u32);
+        let interface = self.load(place, 0);
+        let is_other = self.compare(IntCC::NotEqual, interface, wanted);
+        self.builder.ins().brif(is_other, head, &[position.into()], yes, &[]);
+        self.builder.seal_block(head);
     }
 
     /// A class's lineage ends with itself, so an ancestor's is shorter and says where to look. An edit can change how long it is.

@@ -3,7 +3,7 @@
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Comparison, UnaryOp};
-use bpvm_object::{ClosureShape, Heap, TypeId, WORD};
+use bpvm_object::{ClosureShape, Heap, Kind, TypeId, WORD};
 
 use super::{Code, Node};
 use crate::ir::{self, Edge, Ir, Location, Memory, Site, Word, WordType};
@@ -83,6 +83,12 @@ impl Selection<'_> {
             Ir::HasClass { dst, object, class } => Op::HasClass { dst, object, class: Address::of(heap.class(class)) },
             Ir::Narrow { dst, object } => Op::Move { dst, src: object },
             Ir::CastObject { dst, src, class } => Op::CastObject { dst, src, class: Address::of(heap.class(class)) },
+            Ir::CastToInterface { dst, src, interface } => {
+                let Kind::Interface(symbol) = &heap.type_info(interface).kind else {
+                    unreachable!("it is an interface")
+                };
+                Op::CastToInterface { dst, src, interface: Address::of(&**symbol) }
+            }
             Ir::CheckObject { object } => Op::CheckObject { object },
             Ir::CheckClass { class } => Op::CheckClass { class },
             Ir::CheckTag { tag, expected, is_optional } => Op::CheckTag { is_optional, tag, expected },

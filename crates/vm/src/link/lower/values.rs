@@ -143,12 +143,21 @@ impl Lowering<'_> {
         if let Some(class) = self.class_test(src, ty) {
             return self.code.push(Op::IsInstance { dst: dst.output(), src: src.input(), class });
         }
+        if self.is_interface_test(src, ty) {
+            let (cast, is_none) = (self.temporary(ty), self.code.bool());
+            self.cast(cast, src);
+            self.code.equals(is_none.output(), cast.input(), 0);
+            return self.unary(UnaryOp::Not, dst, is_none);
+        }
         self.code.runtime(Some(dst), RuntimeCall::IsType(ty), &[src]);
     }
 
     pub(super) fn cast(&mut self, dst: Var, src: Var) {
         if let Some(class) = self.class_test(src, dst.ty) {
             return self.code.push(Op::CastObject { dst: dst.output(), src: src.input(), class });
+        }
+        if self.is_interface_test(src, dst.ty) {
+            return self.code.push(Op::CastToInterface { dst: dst.output(), src: src.input(), interface: dst.ty });
         }
         let or_none = match self.kind(dst) {
             Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) | Kind::Optional(_) => true,
@@ -194,6 +203,11 @@ impl Lowering<'_> {
         };
         let parts = pieces.iter().map(part).collect();
         self.code.runtime(Some(dst), RuntimeCall::Format(parts), &values);
+    }
+
+    fn is_interface_test(&self, src: Var, ty: TypeId) -> bool {
+        matches!(self.kind(src), Kind::Object(_) | Kind::Interface(_))
+            && matches!(self.program.type_info(ty).kind, Kind::Interface(_))
     }
 
     /// The class to test an object against, if that is what testing `src` for `ty` comes to.

@@ -4,7 +4,7 @@
 use bpvm_bytecode::{Builtin, SideEffect};
 
 use super::Joins;
-use crate::ir::{Access, Count, Dataflow, In, Ir, Memory, Op, ResultVar, RuntimeCall};
+use crate::ir::{Access, Count, Dataflow, In, Ir, Memory, Op, ResultVar, RuntimeCall, Var};
 
 /// The most instructions from a copy to the end of its loop, which keeps the pass linear.
 const LONGEST_LOOP: usize = 1_000;
@@ -21,24 +21,42 @@ pub fn drop_needless_copies(ir: &mut Ir) {
     for position in copies.into_iter().rev() {
         let Op::Runtime { dst: Some(ResultVar(copy)), ref arguments, .. } = ir.nodes[position].op else { continue };
         let original = arguments[0];
-        let Count { writes: 1, reads: 1, .. } = counts[copy.first as usize] else { continue };
-        let is_its_loop = |op: &Op| matches!(op, Op::NextElement { array, .. } if *array == copy.input());
-        let Some(length) = ir.nodes[position..].iter().take(LONGEST_LOOP).position(|node| is_its_loop(&node.op)) else {
-            continue;
-        };
-        let mut region = Region { ir, counts: &counts, joins: &joins, end: position + length };
+        let Count { writes: 1, reads, .. } = counts[copy.first as usize] else { continue };
+        let Some((end, stride)) = last_use(ir, position, copy, reads) else { continue };
+        let mut region = Region { ir, counts: &counts, joins: &joins, end, stride };
         if region.is_entered_only_at(position) && (position..region.end).all(|at| region.spares_old_arrays(at)) {
             ir.nodes[position].op = Op::Move { dst: copy.outputs(), src: original.inputs() };
         }
     }
 }
 
-/// The code up to the end of a loop.
+/// Where a copy that is made at `start` is last read, and the size of its elements. It must be read by one loop, and then at most by
+/// the last step of `retain`, which only looks at whether the array still equals it.
+fn last_use(ir: &Ir, start: usize, copy: Var, reads: u32) -> Option<(usize, u32)> {
+    let mut following = ir.nodes.iter().enumerate().skip(start).take(LONGEST_LOOP);
+    let (end_of_loop, stride) = following.find_map(|(position, node)| match node.op {
+        Op::NextElement { array, stride, .. } if array == copy.input() => Some((position, stride)),
+        _ => None,
+    })?;
+    let ends_retain = |op: &Op| {
+        matches!(op, Op::Runtime { call, arguments, .. }
+            if **call == RuntimeCall::Library(Builtin::ArrayRemoveRejected) && arguments[1].first == copy.first)
+    };
+    match reads {
+        1 => Some((end_of_loop, stride)),
+        2 => following.find(|(_, node)| ends_retain(&node.op)).map(|(position, _)| (position, stride)),
+        _ => None,
+    }
+}
+
+/// The code up to the last use of a copy.
 struct Region<'a> {
     ir: &'a mut Ir,
     counts: &'a [Count],
     joins: &'a Joins,
     end: usize,
+    /// The bytes in one of its elements.
+    stride: u32,
 }
 
 impl Region<'_> {
@@ -48,11 +66,11 @@ impl Region<'_> {
         sources.all(|(first, last)| first >= start && last <= self.end)
     }
 
-    /// Whether an instruction changes no array, but for one that no other word can refer to.
+    /// Whether an instruction changes no array, but for one that no other word can refer to, or whose elements have another size.
     fn spares_old_arrays(&mut self, position: usize) -> bool {
         match self.ir.nodes[position].op {
-            Op::Push { array, .. } => self.is_new(array),
-            Op::Store { to, .. } => !matches!(to.memory, Memory::Element { .. }),
+            Op::Push { array, stride, .. } => stride != self.stride || self.is_new(array),
+            Op::Store { to, .. } => !matches!(to.memory, Memory::Element { stride, .. } if stride == self.stride),
             Op::Runtime { ref call, .. } => call.side_effect() < SideEffect::ChangesReceiver,
             ref other => !other.may_move_elements(),
         }
