@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use bpvm::Vm;
+use bpvm::{Jit, Vm};
 
 use crate::error::Error;
 use crate::measure::{self, median, median_ratio};
@@ -111,32 +111,38 @@ const LAYOUT_EDITS: [Edit; 2] = [
 ];
 
 /// Each round runs a cold `bps check`, makes the edit, and takes it back. A frame calls every function, so it links again
-/// all that the edit has dropped.
+/// all that the edit has dropped. A second VM, which only interprets, gets the same edits.
 fn in_project(settings: &Settings, names: &[String]) -> Result<Table, Error> {
     let folder = tempfile::tempdir()?;
     let main = Project::write(folder.path())?.path("main.bps");
     let mut check = Command::new(&settings.bps);
     check.arg("check").arg(&main);
-    let mut vm = start(&main)?;
+    let (mut vm, mut interpreter) = (start(&main, Jit::On)?, start(&main, Jit::Off)?);
     step(&mut vm)?;
+    step(&mut interpreter)?;
 
     let mut rows = Vec::new();
     for edit in PROJECT_EDITS.iter().filter(|edit| names.iter().any(|name| name == edit.name)) {
         eprintln!("Running {}", edit.name);
         let (mut checks, mut reloads, mut frames, mut totals) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut interpreted = Vec::new();
         for _ in 0..settings.runs.get() {
             checks.push(measure::time(&mut check, "")?);
             let (reload, frame) = edit.make_and_undo(&mut vm, folder.path())?;
             reloads.push(reload);
             frames.push(frame);
             totals.push(reload + frame);
+            let (reload, frame) = edit.make_and_undo(&mut interpreter, folder.path())?;
+            interpreted.push(reload + frame);
         }
         let mut row = vec![edit.name.into()];
         row.extend([&reloads, &frames, &checks].map(|seconds| milliseconds(seconds)));
         row.push(format!("{:.3}", median_ratio(&totals, &checks)));
+        row.push(format!("{:.2}", median_ratio(&totals, &interpreted)));
         rows.push(row);
     }
-    let header = ["Edit", "Reload", "Next frame", "Cold `bps check`", "Reload and frame / check"];
+    let header =
+        ["Edit", "Reload", "Next frame", "Cold `bps check`", "Reload and frame / check", "/ without machine code"];
     Ok(Table { header: header.map(String::from).into(), rows })
 }
 
@@ -149,7 +155,7 @@ fn layout(settings: &Settings) -> Result<Table, Error> {
     for _ in 0..settings.runs.get() {
         for (edit, seconds) in LAYOUT_EDITS.iter().zip(&mut seconds) {
             // A migration moves bodies away from their slots, so each starts from a heap that has had none.
-            seconds.push(edit.make_and_undo(&mut start(&file)?, folder.path())?.0);
+            seconds.push(edit.make_and_undo(&mut start(&file, Jit::On)?, folder.path())?.0);
         }
     }
     let [few, all] = &seconds;
@@ -182,8 +188,8 @@ impl Edit {
     }
 }
 
-fn start(main: &Path) -> Result<Vm, Error> {
-    let mut vm = Vm::builder().build()?;
+fn start(main: &Path, jit: Jit) -> Result<Vm, Error> {
+    let mut vm = Vm::builder().jit(jit).build()?;
     vm.load_file(main)?;
     vm.call_function::<()>("main", ())?;
     Ok(vm)

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use cranelift_codegen::ir::Signature;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Module, default_libcall_names};
+use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
 
 use crate::Refusal;
 
@@ -32,7 +32,7 @@ impl Pages {
     pub fn skip(&mut self, bytes: usize) -> Result<(), Refusal> {
         if bytes > 0 {
             let signature = Signature::new(self.module().isa().default_call_conv());
-            let gap = self.module().declare_anonymous_function(&signature)?;
+            let gap = self.module().declare_function("(padding)", Linkage::Local, &signature)?;
             self.module().define_function_bytes(gap, 1, &vec![0; bytes], &[])?;
         }
         Ok(())
