@@ -20,7 +20,7 @@ pub fn keep_off_this_core(thread: &JoinHandle<()>) {
         let here = libc::sched_getcpu();
         if (0..libc::CPU_SETSIZE).contains(&here) && libc::sched_getaffinity(0, size, &mut cores) == 0 {
             libc::CPU_CLR(here as usize, &mut cores);
-            libc::pthread_setaffinity_np(thread.as_pthread_t(), size, &cores);
+            libc::pthread_setaffinity_np(thread.as_pthread_t() as libc::pthread_t, size, &cores);
         }
     }
 }

@@ -46,21 +46,23 @@ const FLOATS: [f64; 13] = [
     f64::NAN,
 ];
 
-/// A VM that interprets a function `fN(a, b)` for each of these bodies, and one that compiles them.
-fn both(ty: &str, bodies: &[String]) -> [Vm; 2] {
+/// A VM that interprets a function `fN` for each of these bodies, and one that compiles them.
+fn both(params: &str, result: &str, bodies: &[String]) -> [Vm; 2] {
     let mut source = String::new();
     for (number, body) in bodies.iter().enumerate() {
-        writeln!(source, "fn f{number}(a: {ty}, b: {ty}) -> {ty} {{ {body} }}").unwrap();
+        writeln!(source, "fn f{number}({params}) -> {result} {{ {body} }}").unwrap();
     }
     [Jit::Off, Jit::Always].map(|jit| load(Vm::builder().jit(jit), &source))
 }
 
 fn compare_on_ints(bodies: &[String]) {
-    let mut vms = both("int", bodies);
+    // Arguments are in the interpreter's frame from the start, which would hide a word that machine code fails to write there.
+    let computed = bodies.iter().map(|body| format!("let a = ~x; let b = ~y; {body}"));
+    let mut vms = both("x: int, y: int", "int", &Vec::from_iter(computed));
     for (number, body) in bodies.iter().enumerate() {
         for (a, b) in INTS.into_iter().flat_map(|a| INTS.map(|b| (a, b))) {
             let [interpreted, compiled] = vms.each_mut().map(|vm| {
-                vm.call_function::<i64>(&format!("f{number}"), (a, b)).map_err(|error| error.message().to_owned())
+                vm.call_function::<i64>(&format!("f{number}"), (!a, !b)).map_err(|error| error.message().to_owned())
             });
             assert_eq!(compiled, interpreted, "`{body}` for {a} and {b}");
         }
@@ -100,6 +102,10 @@ fn products_and_divisions_that_learn_from_each_other() {
         "let rest = a % b; if b == -1 { return rest; } return rest ^ (a / b);",
         "if a < 0 || b < 0 { return 0; } return (a / b) ^ (a % b);",
         "var x = a; let rest = x % b; x = b; return rest ^ (x / b);",
+        "var x = a; x = x / b; return x % b;",
+        "var y = b; let quotient = a / y; y = 7; return quotient ^ (a % y);",
+        "var sum = 0; if a > 0 { sum = a / b; } return sum ^ (a % b);",
+        "let row = [a ^ 5]; let rest = a % b; if b == -1 { return rest ^ row[0]; } return rest ^ (a / b);",
         "return (a * 4294967296) ^ (a * 4294967297) ^ (a * -4294967296);",
         "return (a * 3) ^ ((a + 1) * 3) ^ (a * 4);",
         "return (a & 0xFFFFFFFF) * b;",
@@ -164,7 +170,7 @@ fn floats() {
         "(Quat(a, 0.1, b, 0.7) * Quat(0.3, b, 0.9, a)).rotate(Vec3(0.2, a, 1.1)).dot(Vec3(0.3, 0.5, 0.7))",
     ];
     bodies.extend(values.map(|value| format!("return {value};")));
-    let mut vms = both("float", &bodies);
+    let mut vms = both("a: float, b: float", "float", &bodies);
     for (number, body) in bodies.iter().enumerate() {
         for (a, b) in FLOATS.into_iter().flat_map(|a| FLOATS.map(|b| (a, b))) {
             // No script can tell one NaN from another.

@@ -74,7 +74,8 @@ impl Code {
 
 impl Compiler {
     pub fn new() -> Result<Self, Refusal> {
-        // Asking the processor is slow in a virtual machine, so a program that compiles nothing never does.
+        // Asking the processor is slow in a virtual machine, so a program that compiles nothing never does. On one that is this old,
+        // the code that has been linked by now stays unfused.
         if !can_round_floats() {
             return Err(Refusal::System("the processor lacks SSE4.1".into()));
         }

@@ -20,7 +20,7 @@ pub struct Analysis {
     pub region: RangeInclusive<usize>,
     /// For each label.
     pub label_positions: Vec<usize>,
-    /// By position, the words that may still be read. They are listed only at and after labels, jumps, safepoints and burns.
+    /// By position, the words that may still be read. They are listed only [where that is needed](lists_live_words).
     pub live: Vec<Vec<u32>>,
     /// For each word, its bits if it only ever has those.
     pub constants: Vec<Option<u64>>,
@@ -67,6 +67,12 @@ pub fn always_fails(nodes: &[Node], position: usize) -> bool {
     nodes.get(position + 1).is_some_and(|next| matches!(next.op, Op::Unreachable {}))
 }
 
+/// Whether a position is at or just after a label, a jump, a safepoint or a burn. Only there can the interpreter take over.
+pub fn lists_live_words(nodes: &[Node], position: usize) -> bool {
+    let is_notable = |node: &Node| node.effect() >= Effect::Safepoint || matches!(node.op, Op::Burn {});
+    nodes.get(position).is_some_and(is_notable) || is_notable(&nodes[position.saturating_sub(1)])
+}
+
 /// An allocation is a safepoint only on its slow path, which can store the references itself.
 fn is_often_a_safepoint(nodes: &[Node], position: usize) -> bool {
     match nodes[position].op {
@@ -78,10 +84,7 @@ fn is_often_a_safepoint(nodes: &[Node], position: usize) -> bool {
 
 /// The interpreter's stack maps come from the same [`Liveness`], so a safepoint's list has every reference that its map has.
 fn live_words(nodes: &mut [Node], words: usize, label_positions: &[usize]) -> Result<Vec<Vec<u32>>, Refusal> {
-    let is_notable =
-        |position: usize| nodes[position].effect() >= Effect::Safepoint || matches!(nodes[position].op, Op::Burn {});
-    let is_listed = |&position: &usize| is_notable(position) || is_notable(position.saturating_sub(1));
-    let listed: Vec<usize> = (0..nodes.len()).filter(is_listed).collect();
+    let listed: Vec<usize> = (0..nodes.len()).filter(|&position| lists_live_words(nodes, position)).collect();
     let flow_of = |node: &mut Node| Flow {
         targets: Vec::from_iter(node.op.edges().iter().map(|edge| label_positions[edge.label.index()])),
         falls_through: node.op.falls_through(),

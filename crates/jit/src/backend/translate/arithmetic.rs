@@ -11,8 +11,8 @@ use super::Translator;
 use crate::abi::Reason;
 use crate::backend::analysis::Range;
 
-/// How many instructions apart a quotient and a remainder may be, and still share a division.
-const NEARBY: usize = 32;
+/// How many of the latest quotients a remainder may be made from.
+const KEPT_QUOTIENTS: usize = 4;
 
 /// The right operand of an operator.
 #[derive(Clone, Copy)]
@@ -230,47 +230,43 @@ impl Translator<'_, '_> {
         }
     }
 
-    /// Cranelift's division would stop the process in the cases that are checked here.
+    /// An `a % b` that follows an `a / b` needs no division of its own.
     fn divide(&mut self, op: BinaryOp, a: Int, b: Int) -> Value {
-        let shares_quotient = op == BinaryOp::RemInt && self.has_quotient_nearby();
-        let may_overflow =
-            b.range.contains(-1) && a.range.contains(i64::MIN) && (op == BinaryOp::DivInt || shares_quotient);
-        if b.range.contains(0) || may_overflow {
-            let is_unusual = self.compare_with(IntCC::SignedLessThanOrEqual, b.value, 0);
-            self.rarely(is_unusual, |this| {
-                let is_zero = this.compare_with(IntCC::Equal, b.value, 0);
-                this.fail_if(is_zero, Reason::DivisionByZero);
-                if may_overflow {
-                    this.exit_if_quotient_overflows(a, b);
-                }
-            });
+        let operands = if let Op::Binary { a, b, .. } = *self.op() { Some([a.0, b.0]) } else { None };
+        let known = self.quotients.iter().find(|&&(words, _)| Some(words) == operands);
+        if let (BinaryOp::RemInt, Some(&(_, quotient))) = (op, known) {
+            let multiple = self.builder.ins().imul(quotient, b.value);
+            return self.builder.ins().isub(a.value, multiple);
         }
-        let (ins, is_natural) = (self.builder.ins(), a.range.low >= 0 && b.range.low >= 0);
-        if op == BinaryOp::RemInt && !shares_quotient {
-            return if is_natural { ins.urem(a.value, b.value) } else { ins.srem(a.value, b.value) };
+        self.check_division(op, a, b);
+        let result = match (op, a.range.low >= 0 && b.range.low >= 0) {
+            (BinaryOp::DivInt, true) => self.builder.ins().udiv(a.value, b.value),
+            (BinaryOp::DivInt, false) => self.builder.ins().sdiv(a.value, b.value),
+            (_, true) => self.builder.ins().urem(a.value, b.value),
+            (_, false) => self.builder.ins().srem(a.value, b.value),
+        };
+        if let (BinaryOp::DivInt, Some(words)) = (op, operands) {
+            self.quotients.truncate(KEPT_QUOTIENTS - 1);
+            self.quotients.insert(0, (words, result));
         }
-        let quotient = if is_natural { ins.udiv(a.value, b.value) } else { ins.sdiv(a.value, b.value) };
-        if op == BinaryOp::DivInt {
-            return quotient;
-        }
-        let multiple = self.builder.ins().imul(quotient, b.value);
-        self.builder.ins().isub(a.value, multiple)
+        result
     }
 
-    /// Whether the present instruction is an `a % b` that is near an `a / b`. Cranelift makes one division do for two of the same kind.
-    fn has_quotient_nearby(&self) -> bool {
-        let Op::Binary { a, b, .. } = *self.op() else { return false };
-        let mut nearby = self.source.nodes.iter().skip(self.position.saturating_sub(NEARBY)).take(2 * NEARBY);
-        nearby.any(|node| matches!(node.op, Op::Binary { op: BinaryOp::DivInt, a: x, b: y, .. } if (x, y) == (a, b)))
-    }
-
-    /// The least int divided by -1 is an error, but the remainder of that is 0. The interpreter gives either.
-    fn exit_if_quotient_overflows(&mut self, a: Int, b: Int) {
-        let is_least = self.compare_with(IntCC::Equal, a.value, i64::MIN);
-        let is_minus_one = self.compare_with(IntCC::Equal, b.value, -1);
-        let (overflows, exit) = (self.builder.ins().band(is_least, is_minus_one), self.cold_block());
-        self.branch_if(overflows, exit);
-        self.aside(exit, |this| this.exit_at(this.position));
+    /// Cranelift's division would stop the process in the cases that are checked here.
+    fn check_division(&mut self, op: BinaryOp, a: Int, b: Int) {
+        let may_overflow = op == BinaryOp::DivInt && b.range.contains(-1) && a.range.contains(i64::MIN);
+        if !b.range.contains(0) && !may_overflow {
+            return;
+        }
+        let is_unusual = self.compare_with(IntCC::SignedLessThanOrEqual, b.value, 0);
+        self.rarely(is_unusual, |this| {
+            let is_zero = this.compare_with(IntCC::Equal, b.value, 0);
+            this.fail_if(is_zero, Reason::DivisionByZero);
+            if may_overflow {
+                let is_minus_one = this.compare_with(IntCC::Equal, b.value, -1);
+                this.rarely(is_minus_one, |this| this.check_not_least(a));
+            }
+        });
     }
 
     fn quotient(&mut self, a: Int, divisor: Divisor) -> Value {

@@ -21,6 +21,7 @@ impl Translator<'_, '_> {
         self.builder.switch_to_block(block);
         self.is_open = true;
         self.bodies.clear();
+        self.quotients.clear();
         self.facts.enter(&self.analysis.known[label.index()]);
     }
 

@@ -9,6 +9,7 @@ use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, Value};
 
 use super::Translator;
 use crate::abi::{Exit, Reason};
+use crate::backend::analysis::lists_live_words;
 
 /// The last steps of stopping, which all the places in a function share. Each is made when it is first needed.
 #[derive(Default)]
@@ -36,6 +37,7 @@ impl Translator<'_, '_> {
 
     /// Ends the present block by leaving the instruction at a position to the interpreter.
     pub(super) fn exit_at(&mut self, position: usize) {
+        assert!(lists_live_words(&self.source.nodes, position), "an exit has to know which words to write out");
         for &word in &self.analysis.live[position] {
             self.spill(word);
         }

@@ -52,6 +52,8 @@ struct Translator<'a, 'f> {
     /// The words whose object's body has been loaded since the last label or call, and its address. An instruction loads a body
     /// before it first jumps to its slow path, so these are good after that too.
     bodies: Vec<(u32, Value)>,
+    /// The words that have been divided since the last label and still hold the same ints, each pair with its quotient.
+    quotients: Vec<([u32; 2], Value)>,
     shared: exits::SharedBlocks,
     own: FuncRef,
     helper_signature: SigRef,
@@ -90,6 +92,7 @@ pub fn translate(
         labels: vec![None; job.source.labels as usize],
         slow_path: None,
         bodies: Vec::new(),
+        quotients: Vec::new(),
         shared: exits::SharedBlocks::default(),
         own,
         helper_signature: builder.import_signature(stubs::helper_signature()),

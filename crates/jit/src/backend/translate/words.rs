@@ -144,6 +144,7 @@ impl Translator<'_, '_> {
         let (variable, value) = (self.variable(word), self.convert(self.type_of(word), value));
         self.builder.def_var(variable, value);
         self.bodies.retain(|&(object, _)| object != word);
+        self.quotients.retain(|(operands, _)| !operands.contains(&word));
         value
     }
 
