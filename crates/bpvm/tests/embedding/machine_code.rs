@@ -170,6 +170,18 @@ fn a_call_that_is_inlined_for_each_class_follows_edits_to_the_family() {
 }
 
 #[test]
+fn a_call_that_is_inlined_for_each_class_saves_no_memory() {
+    let source = "class Shape { fn is_round() -> bool { return false; } }
+        class Disc extends Shape { override fn is_round() -> bool { return true; } }
+        let shapes: [Shape] = [new Disc(); 100_000];
+        fn keep_round() { shapes.retain(|shape| shape.is_round()); }";
+    for jit in [Jit::Off, Jit::Always] {
+        let mut vm = load(Vm::builder().jit(jit).heap_limit(1_200_000), source);
+        assert_eq!(vm.call_function::<()>("keep_round", ()).unwrap_err().kind(), ErrorKind::Memory);
+    }
+}
+
+#[test]
 fn a_test_for_an_interface_follows_edits_to_an_ancestor() {
     let program = |interfaces: &str| {
         format!(

@@ -173,7 +173,7 @@ fn elements_that_move_while_their_array_is_half_scanned_are_kept() {
 
 #[test]
 fn a_queue_that_slides_back_while_it_is_half_scanned_keeps_its_elements() {
-    let mut heap = heap_of("");
+    let mut heap = heap_of(NODE);
     heap.set_stress(Stress::Steps);
     // The second queue is shorter than the collector's stack, which holds the other roots.
     for (others, steps) in [0, 2000].into_iter().flat_map(|others| [1, 10, 300, 600].map(|steps| (others, steps))) {

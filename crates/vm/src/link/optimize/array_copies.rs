@@ -72,6 +72,8 @@ impl Region<'_> {
             Op::Push { array, stride, .. } => stride != self.stride || self.is_new(array),
             Op::Store { to, .. } => !matches!(to.memory, Memory::Element { stride, .. } if stride == self.stride),
             Op::Runtime { ref call, .. } => call.side_effect() < SideEffect::ChangesReceiver,
+            // It stands for a call that only machine code inlines, and the heap's limit must not tell the two back ends apart.
+            Op::HasClass { .. } | Op::Narrow { .. } => false,
             ref other => !other.may_move_elements(),
         }
     }
