@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 pub use crate::check::wrapper;
 use crate::check::{BodyChecker, Findings, Scope};
 use crate::declare::{Declared, declare};
-use crate::model::{Definition, FunctionId, Model, Spelled};
+use crate::model::{Definition, FormerNames, FunctionId, Model, Spelled};
 use crate::prelude::Selection;
 use crate::tree::{Arena, Body, ConstantMaker};
 use crate::types::TyList;
@@ -23,7 +23,9 @@ pub struct WholeProgram<'a> {
 impl WholeProgram<'_> {
     /// The function that bytecode knows by a name, and its type arguments.
     pub fn function_named(&self, name: &str) -> Option<(FunctionId, TyList)> {
-        let Spelled::Function(id, arguments) = self.model.find_spelled(name)? else { return None };
+        let Spelled::Function(id, arguments) = self.model.find_spelled(name, &FormerNames::default())? else {
+            return None;
+        };
         Some((id, self.model.types.list(&arguments)))
     }
 }

@@ -17,7 +17,9 @@ use super::input::InputFunction;
 use crate::check::{Meter, is_within_bounds, refuse_size};
 use crate::codegen::{self, Need, Needs};
 use crate::diagnostic::error;
-use crate::model::{Bindings, ClassId, Definition, FunctionId, Holder, Model, Shapes, Spelled, VariableId};
+use crate::model::{
+    Bindings, ClassId, Definition, FormerNames, FunctionId, Holder, Model, Shapes, Spelled, VariableId,
+};
 use crate::prompt::Step;
 use crate::types::{Ty, TyKind, TyList};
 use crate::{Code, Diagnostic, with_stack};
@@ -99,8 +101,9 @@ impl Declarations {
         if !instances.found.is_empty() {
             self.measure_heirs_of_instances(&mut instances)?;
         }
+        let former_names = FormerNames::default();
         for name in kept {
-            let Some(need) = kept_need(&self.model, name) else { continue };
+            let Some(need) = kept_need(&self.model, name, &former_names) else { continue };
             let before = (instances.found.len(), instances.functions.len(), instances.generated.len());
             if self.add_all(vec![(need, Span::default())], &mut instances, work).is_err() {
                 instances.found.truncate(before.0);
@@ -281,8 +284,8 @@ fn variables_of(model: &Model, definition: Definition) -> Vec<VariableId> {
 }
 
 /// What has to be in the program for a name to be there, unless it is there anyway or cannot be.
-fn kept_need(model: &Model, name: &str) -> Option<Need> {
-    match model.find_spelled(name)? {
+fn kept_need(model: &Model, name: &str, former_names: &FormerNames) -> Option<Need> {
+    match model.find_spelled(name, former_names)? {
         Spelled::Type(ty) => {
             (model.types.traits(ty).is_on_demand && is_within_bounds(model, &[], &[ty])).then_some(Need::Type(ty))
         }

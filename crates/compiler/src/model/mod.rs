@@ -26,7 +26,7 @@ use indexmap::IndexMap;
 pub use modules::Module;
 pub(crate) use reads::{Entry, Lookup, NameHash, Reads};
 pub(crate) use shapes::{Resolver, Shapes};
-pub(crate) use spelling::Spelled;
+pub(crate) use spelling::{FormerNames, Spelled};
 
 use crate::types::{Ty, TyList, Types};
 

@@ -1,8 +1,11 @@
 //! Finds an instance by the name that [`symbols`](super::symbols) gave it, perhaps in an earlier version of the program. A
 //! live value or a save may need an instance that no source mentions any more, and its name is all that they have.
 
-use bpvm_bytecode::{LIBRARY_PREFIX, Origin, Symbol, Type};
+use std::cell::OnceCell;
+
+use bpvm_bytecode::{LIBRARY_PREFIX, Name, Origin, Symbol, Type};
 use bpvm_grammar::MAX_NESTING;
+use hashbrown::HashMap;
 
 use super::symbols::HOST;
 use super::{Definition, FunctionId, Head, Model};
@@ -17,16 +20,22 @@ pub(crate) enum Spelled {
     Function(FunctionId, Vec<Ty>),
 }
 
+/// The top-level declaration that has each `@was` name. It is filled when first needed, and serves all the names that are looked up
+/// in one model.
+#[derive(Default)]
+pub(crate) struct FormerNames(OnceCell<HashMap<Name, Definition>>);
+
 struct Reader<'m, 't> {
     model: &'m Model,
+    former_names: &'m FormerNames,
     rest: &'t str,
     depth: usize,
 }
 
 impl Model {
     /// A name that goes on to a component, a closure or a method of a class gives what that is in.
-    pub(crate) fn find_spelled(&self, name: &str) -> Option<Spelled> {
-        let mut reader = Reader { model: self, rest: name, depth: 0 };
+    pub(crate) fn find_spelled(&self, name: &str, former_names: &FormerNames) -> Option<Spelled> {
+        let mut reader = Reader { model: self, former_names, rest: name, depth: 0 };
         if let Some(id) = reader.top_level_function() {
             return reader.instance_of(id, Vec::new());
         }
@@ -72,7 +81,8 @@ impl Model {
     /// This finds a native type even where the program has hidden its name.
     fn type_with_symbol(&self, symbol: &Symbol) -> Ty {
         if symbol.is_instance() {
-            return if let Some(Spelled::Type(ty)) = self.find_spelled(&symbol.name) { ty } else { Ty::ERROR };
+            let found = self.find_spelled(&symbol.name, &FormerNames::default());
+            return if let Some(Spelled::Type(ty)) = found { ty } else { Ty::ERROR };
         }
         let found = (self.top_level(&symbol.name).into_iter())
             .chain(self.class_ids().map(Definition::Class))
@@ -80,6 +90,21 @@ impl Model {
             .chain(self.enum_ids().map(Definition::Enum))
             .find(|&definition| self.head(definition).symbol() == *symbol);
         found.filter(|&it| self.generics(it).is_empty()).and_then(|it| self.own_type(it)).unwrap_or(Ty::ERROR)
+    }
+}
+
+impl FormerNames {
+    fn find(&self, model: &Model, name: &str) -> Option<Definition> {
+        let list_them = || {
+            let mut found = HashMap::new();
+            for definition in model.definitions().filter(|&it| model.declarer(it).is_none()) {
+                for former in &model.head(definition).annotations.was {
+                    found.entry(former.clone()).or_insert(definition);
+                }
+            }
+            found
+        };
+        self.0.get_or_init(list_them).get(name).copied()
     }
 }
 
@@ -183,8 +208,7 @@ impl<'t> Reader<'_, 't> {
         if let Some(name) = name.strip_prefix(LIBRARY_PREFIX) {
             return model.prelude.names.get(name).copied();
         }
-        let is_renamed = |&it: &Definition| model.declarer(it).is_none() && was(model.head(it), name);
-        model.names.get(name).copied().or_else(|| model.definitions().find(is_renamed))
+        model.names.get(name).copied().or_else(|| self.former_names.find(model, name))
     }
 
     fn native(&self, name: &str) -> Option<Definition> {
